@@ -9,7 +9,7 @@ NAME = "face_detection_situated"
 setup(
     name=NAME,
     packages=find_namespace_packages(include=[NAME, f"{NAME}.*"], exclude=["*.__pycache__"]),
-    package_data={NAME: ["py.typed", "classifiers/weights/*.npz"]},
+    package_data={NAME: ["py.typed", "*/weights/*.npz"]},
     python_requires=">=3.10",
     data_files=[
         ("share/ament_index/resource_index/packages", [f"resource/{NAME}"]),
