@@ -1,5 +1,7 @@
 """Face detection for robots that know where a face can be."""
 
+from face_detection_situated.depth.estimate import DepthEstimate, estimate_depth
+from face_detection_situated.depth.noise import measure_noise
 from face_detection_situated.depth.room_map import RoomMap
 from face_detection_situated.detector import Detector
 from face_detection_situated.errors import InputError
@@ -17,6 +19,7 @@ __version__ = "0.1.0"
 
 __all__ = [
     "Camera",
+    "DepthEstimate",
     "Detector",
     "Face",
     "Frame",
@@ -26,6 +29,8 @@ __all__ = [
     "SearchSpace",
     "Settings",
     "Tracker",
+    "estimate_depth",
     "fit_ground",
+    "measure_noise",
     "read_camera",
 ]

@@ -4,11 +4,14 @@ from collections.abc import Callable
 from typing import Any, TypeVar, cast
 
 import numba
+import numba.extending
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 # Everything in LLVM's "fast" but the promise that no value is NaN or infinite: depth holds both.
 _ARITHMETIC = {"contract", "reassoc", "arcp", "nsz"}
+
+intrinsic: Callable[[Any], Callable[..., Any]] = numba.extending.intrinsic
 
 
 def kernel(function: Function) -> Function:
@@ -17,7 +20,12 @@ def kernel(function: Function) -> Function:
     The cache notices changes to the function's own file only, so a kernel calls no kernel from
     another file.
     """
-    options = {"error_model": "numpy", "fastmath": _ARITHMETIC, "no_cfunc_wrapper": True}
+    options = {
+        "error_model": "numpy",
+        "fastmath": _ARITHMETIC,
+        "no_cfunc_wrapper": True,
+        "nogil": True,
+    }
     try:
         return cast(Function, numba.njit(cache=True, **options)(function))
     except RuntimeError:  # no folder can be written, as on a read-only robot

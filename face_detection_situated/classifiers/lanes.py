@@ -7,7 +7,6 @@ Matrix products run on 16-bit integers, which x86 multiplies twice as fast as fl
 lane then holds a pair of them, or their integer sum, whatever the array's declared type.
 """
 
-from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -15,11 +14,10 @@ from llvmlite import ir
 from numba import types
 from numba.core import cgutils, config
 from numba.core.codegen import get_host_cpu_features
-from numba.extending import intrinsic as untyped_intrinsic
 from numba.extending import models, register_model
 from numpy.typing import NDArray
 
-intrinsic: Callable[[Any], Callable[..., Any]] = untyped_intrinsic
+from face_detection_situated.compiled import intrinsic
 
 _FEATURES = get_host_cpu_features() if config.CPU_FEATURES is None else config.CPU_FEATURES
 

@@ -1,1 +1,1 @@
-"""The room's static depth."""
+"""The room's static depth: measuring it from a plain camera's motion, and keeping it as a map."""

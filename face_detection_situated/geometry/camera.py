@@ -3,6 +3,7 @@
 import math
 from collections.abc import Sequence
 from dataclasses import KW_ONLY, dataclass
+from typing import Any
 
 import cv2
 import numpy as np
@@ -130,3 +131,21 @@ class Camera:
             solved = np.abs(seen - self._distort(plane)).max(axis=1) < 0.5 / self.fx
         plane[~solved | ((plane * seen).sum(axis=1) < -1e-3)] = np.nan
         return plane
+
+
+def as_image(image: NDArray[Any], camera: Camera | None = None) -> NDArray[np.uint8]:
+    """Return a BGR or grey image, or say why it is not one, or not this camera's."""
+    if not isinstance(image, np.ndarray):
+        raise InputError(f"the image must be a NumPy array, not {type(image).__name__}")
+    if image.dtype != np.uint8 or image.ndim < 2 or image.shape[2:] not in {(), (1,), (3,)}:
+        raise InputError(
+            f"the image must be uint8 BGR or grey, not {image.dtype} of shape {image.shape}"
+        )
+    height, width = image.shape[:2]
+    check_image_size(width, height)
+    if camera is not None and (camera.width, camera.height) != (width, height):
+        raise InputError(
+            f"the camera is calibrated for {camera.width}x{camera.height} "
+            f"but the image is {width}x{height}"
+        )
+    return image[..., 0] if image.shape[2:] == (1,) else image

@@ -1,0 +1,72 @@
+"""Rendered still lifes in Middlebury's form. The depth's constants are chosen on these alone."""
+
+import cv2
+import numpy as np
+
+from benchmarks.data import DATA
+from benchmarks.middlebury import FOCAL, STEP, Sequence
+from face_detection_situated import Camera
+from face_detection_situated.geometry.poses import from_angles
+from face_detection_situated.synthetic.captures import photograph
+from face_detection_situated.synthetic.renderer import Bytes, Floats, Panel, Texture
+from face_detection_situated.synthetic.rooms import mottled
+
+CAMERA = Camera(640, 480, FOCAL, FOCAL, 319.5, 239.5)
+
+
+def _flawed(image: Bytes, random: np.random.Generator) -> Bytes:
+    """Add what real views differ by: exposure, sheen, focus, and a fraction of a pixel's warp."""
+
+    def field(sigma: float, cells: int) -> Floats:
+        coarse = random.normal(0, sigma, (cells, cells)).astype(np.float32)
+        return cv2.resize(coarse, image.shape[1::-1], interpolation=cv2.INTER_CUBIC)
+
+    y, x = np.indices(image.shape[:2], np.float32)
+    warped = cv2.remap(image, x + field(0.1, 4), y + field(0.1, 4), cv2.INTER_CUBIC)
+    soft = cv2.GaussianBlur(warped.astype(np.float32), (3, 3), random.uniform(0.3, 0.5))
+    gain = random.uniform(0.9, 1.1) + field(0.012, 12) + field(0.005, 80)
+    return np.clip(soft * gain[..., None] + 0.5, 0, 255).astype(np.uint8)
+
+
+def clutter(seed: int) -> Sequence:
+    """Return seven views of slanted photos, plain cards and thin rods in a corner of a room."""
+    random, photos = np.random.default_rng(seed), sorted((DATA / "no_faces/images").iterdir())
+
+    def surface(plain: bool, count: int = 1) -> Texture:
+        if plain:
+            return Texture(mottled(tuple(random.integers(30, 230, 3)), seed, (64, 64)))
+        names = random.choice(photos, (count, count))
+        tiles = [[cv2.resize(cv2.imread(str(name)), (400, 300)) for name in row] for row in names]
+        return Texture(np.vstack([np.hstack(row) for row in tiles]))
+
+    nearest = (0.5, 1.2)[seed % 2]
+    panels = [
+        Panel(
+            surface(False, 3),
+            np.multiply((-3, -2.2, 3), nearest),
+            (7 * nearest, 0, nearest),
+            (0, 4.4 * nearest, 0),
+        )
+    ]
+    drop = nearest * random.uniform(0.25, 0.6)
+    floor = (-3 * nearest, drop, 4 * nearest), (6 * nearest, 0, 0), (0, 0, -3 * nearest)
+    panels.append(Panel(surface(False, 4), *floor))
+    for index in range(random.integers(6, 24)):
+        z = nearest * random.uniform(1.2, 2.8)
+        size = (0.012, 0.6) if index % 4 == 3 else random.uniform(0.12, 0.45, 2)
+        axes = (
+            from_angles((0, 0, 0), *random.normal(0, 0.45, 3))[:3, :2].T
+            * np.reshape(size, (2, 1))
+            * z
+        )
+        centre = np.array([random.uniform(-0.6, 0.6), random.uniform(-0.45, 0.45), 1]) * z
+        panels.append(Panel(surface(index % 4 in {1, 3}), centre - axes.sum(axis=0) / 2, *axes))
+    noise, reference = random.uniform(0.7, 2.5), (1, 3, 2)[seed % 3]
+    views = [
+        photograph(panels, CAMERA, from_angles((STEP * k, 0, 0)), noise, random) for k in range(7)
+    ]
+    steps = min(4, 6 - reference)
+    truth = FOCAL * STEP * steps / views[reference][1]
+    return Sequence(
+        f"clutter {seed}", [_flawed(image, random) for image, _ in views], reference, steps, truth
+    )
