@@ -22,6 +22,7 @@ setup(
     entry_points={
         "console_scripts": [
             f"fds = {NAME}.cli.main:main",
+            f"depth_capture = {NAME}.nodes.depth_capture:main",
             f"face_detector = {NAME}.nodes.face_detector:main",
             f"face_publisher = {NAME}.nodes.face_publisher:main",
         ]

@@ -1,4 +1,4 @@
-"""Generate tf2_msgs and vision_msgs, which have no wheels, into the running virtual environment."""
+"""Generate the message packages that have no wheels, into the running virtual environment."""
 
 import importlib.util
 import os
@@ -8,8 +8,15 @@ import sys
 import tempfile
 from pathlib import Path
 
-from face_detection_situated.messages.definitions import DEFINITIONS
+from face_detection_situated.messages.definitions import DEFINITIONS as RECORDED
 
+# The part of the action that the head adapter uses.
+DEFINITIONS = RECORDED | {
+    "control_msgs/action/FollowJointTrajectory": (
+        "trajectory_msgs/JointTrajectory trajectory\n---\n"
+        "int32 error_code\nstring error_string\n---"
+    )
+}
 PREFIX = Path(sys.prefix)
 CMAKE_LISTS = """cmake_minimum_required(VERSION 3.20)
 project({name})
@@ -17,7 +24,8 @@ find_package(ament_cmake REQUIRED)
 find_package(rosidl_default_generators REQUIRED)
 find_package(geometry_msgs REQUIRED)
 find_package(std_msgs REQUIRED)
-rosidl_generate_interfaces({name} {files} DEPENDENCIES geometry_msgs std_msgs)
+find_package(trajectory_msgs REQUIRED)
+rosidl_generate_interfaces({name} {files} DEPENDENCIES geometry_msgs std_msgs trajectory_msgs)
 ament_package()
 """
 MANIFEST = """<package format="3"><name>{name}</name><version>0.0.0</version>
@@ -43,11 +51,12 @@ def forget_build_machine() -> None:
 
 def build(name: str, source: Path) -> None:
     """Build and install one message package."""
-    (source / "msg").mkdir()
     files = []
     for kind, text in DEFINITIONS.items():
         if kind.startswith(f"{name}/"):
-            files.append(f"{kind.partition('/')[2]}.msg")
+            _, folder, stem = kind.split("/")
+            (source / folder).mkdir(exist_ok=True)
+            files.append(f"{folder}/{stem}.{folder}")
             (source / files[-1]).write_text(text + "\n")
     (source / "CMakeLists.txt").write_text(CMAKE_LISTS.format(name=name, files=" ".join(files)))
     (source / "package.xml").write_text(MANIFEST.format(name=name))

@@ -75,7 +75,7 @@ class LiveRobot:
                 qos = QoSProfile(depth=10, reliability=self.reliability)
                 if topic == "/tf":
                     qos = QoSProfile(depth=100)
-                elif topic == "/tf_static":
+                elif topic in {"/tf_static", "/robot_description"}:
                     qos = QoSProfile(depth=1, durability=DurabilityPolicy.TRANSIENT_LOCAL)
                 self.publishers[topic] = self.node.create_publisher(type(message), topic, qos)
 
@@ -85,20 +85,20 @@ class LiveRobot:
             self.advertise([(topic, message)])
             self.publishers[topic].publish(message)
 
-    def listen(self, topic: str, kind: str) -> Any:
+    def listen(self, topic: str, kind: str, qos: Any = 100) -> Any:
         """Collect a topic's messages in `heard`; return the subscription."""
 
         def keep(message: Message) -> None:
             self.heard[topic].append(message)
             self.heard_at[topic].append(time.monotonic())
 
-        return self.node.create_subscription(message_type(kind), topic, keep, 100)
+        return self.node.create_subscription(message_type(kind), topic, keep, qos)
 
     def spin(self, seconds: float) -> None:
         """Listen for a while."""
         end = time.monotonic() + seconds
-        while (left := end - time.monotonic()) > 0:
-            self._executor.spin_once(left)
+        while time.monotonic() < end:
+            self._executor.spin_once(0.005)  # another timeout would restart its round of callbacks
 
     def until(self, condition: Callable[[], Any], meanwhile: Callable[[], Any] = list) -> Any:
         """Listen, calling `meanwhile` now and then, until `condition` returns something."""

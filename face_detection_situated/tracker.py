@@ -14,6 +14,7 @@ from face_detection_situated.tracking.assignment import assign
 from face_detection_situated.tracking.track import Track
 
 DEFAULT_INTERVAL = 1 / 30
+ROOM_CHECK_PERIOD = 0.5
 MAX_SCAN_FRAMES = 3  # however fast the camera, a new face waits no longer
 
 
@@ -22,6 +23,7 @@ class Tracker:
 
     Each frame checks the known faces and scans a part of the search space for new ones. A smaller
     part of what the floor and the room map exclude is swept too, so a wrong pose hides nobody.
+    The parts of a frame's room map that its image contradicts expire, in that map.
 
     Args:
         detector: It may be replaced at any time.
@@ -39,6 +41,7 @@ class Tracker:
         self._clock = 0.0
         self._shape: tuple[int, ...] = ()
         self._scanned = self._swept = 0.0
+        self._room_checked = -math.inf
 
     @property
     def ids(self) -> list[str]:
@@ -54,6 +57,7 @@ class Tracker:
         self._tracks = [track for track in self._tracks if now - track.stamp <= timeout]
         for track in self._tracks:
             track.predict(frame, now)
+        self._check_room(frame)
 
         faces = list(self.detector.search(frame, attention=self._attention(interval)))
         costs = [[track.cost(face, now) for track in self._tracks] for face in faces]
@@ -82,6 +86,13 @@ class Tracker:
         interval = max(interval, 1e-3)  # two frames may arrive in the wrong order
         self._clock += interval
         return interval
+
+    def _check_room(self, frame: Frame) -> None:
+        due = self._clock - self._room_checked >= ROOM_CHECK_PERIOD
+        if due and frame.room and frame.camera and frame.pose is not None:
+            self._room_checked = self._clock
+            if self.detector.settings.use_room:
+                frame.room.check(frame.image, frame.camera, frame.pose, ROOM_CHECK_PERIOD)
 
     def _attention(self, interval: float) -> Attention:
         settings = self.detector.settings

@@ -5,7 +5,6 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
-import cv2
 import numpy as np
 from numpy.typing import ArrayLike
 
@@ -18,7 +17,7 @@ from face_detection_situated.depth.sweep import cost_volume
 from face_detection_situated.depth.tracks import exposed_like, follow
 from face_detection_situated.depth.views import Bytes, Floats, View, pinhole_for
 from face_detection_situated.errors import InputError
-from face_detection_situated.geometry.camera import Camera, as_image
+from face_detection_situated.geometry.camera import Camera, as_image, to_grey
 from face_detection_situated.geometry.depth_image import FARTHEST
 from face_detection_situated.geometry.poses import Pose, as_pose, inverse
 
@@ -73,17 +72,16 @@ def estimate_depth(
         raise InputError(f"noise must be from 0 to 255 grey levels, not {noise}")
     images = [as_image(image, camera) for image in images]
     if len({image.ndim for image in images}) > 1:
-        images = [
-            i if i.ndim == 2 else as_image(cv2.cvtColor(i, cv2.COLOR_BGR2GRAY)) for i in images
-        ]
+        images = [to_grey(image) for image in images]
     placed = _placed([as_pose(pose) for pose in poses], reference)
 
     motion = max(_motion(camera, shift) for _, _, shift in placed)
-    pinhole = pinhole_for(camera, min(1, math.ceil(8 * MAX_PLANES * near / motion) / 8))
+    pinhole = pinhole_for(camera, min(1, PLANE_STEP * MAX_PLANES * near / motion))
     lens = pinhole.lens
     if min(lens.width, lens.height) < MIN_SIDE:
         raise InputError(
-            f"the images are too small for depth, or {near:g} m is too near for so long a baseline"
+            f"the images are too small for depth, or {near:g} m is too near for a baseline of "
+            f"{math.hypot(*placed[-1][2]):.3g} m; poses must be in metres"
         )
     spacing = max(PLANE_STEP * camera.fx / (lens.fx * motion), 1 / (near * (MAX_PLANES - 4)))
     planes = spacing * np.arange(-1, math.ceil(1 / (near * spacing)) + 2)

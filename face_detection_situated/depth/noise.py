@@ -8,12 +8,7 @@ import numpy as np
 
 from face_detection_situated.depth.views import Bytes
 from face_detection_situated.errors import InputError
-
-
-def _grey(image: Bytes) -> Bytes:
-    return np.asarray(
-        image if image.ndim == 2 else cv2.cvtColor(image, cv2.COLOR_BGR2GRAY), np.uint8
-    )
+from face_detection_situated.geometry.camera import to_grey
 
 
 def measure_noise(stills: Sequence[Bytes]) -> float:
@@ -23,7 +18,7 @@ def measure_noise(stills: Sequence[Bytes]) -> float:
     """
     if len(stills) < 2 or len({image.shape for image in stills}) > 1:
         raise InputError("measuring noise takes at least two still frames of one size")
-    stack = np.array([_grey(image)[::2, ::2] for image in stills], np.float32)
+    stack = np.array([to_grey(image)[::2, ::2] for image in stills], np.float32)
     changes = np.diff(stack, axis=0)
     changes -= np.median(changes, axis=(1, 2), keepdims=True)
     return math.sqrt(np.median(cv2.blur(np.mean(changes**2, axis=0), (7, 7))) / 2)
@@ -32,5 +27,5 @@ def measure_noise(stills: Sequence[Bytes]) -> float:
 def guess_noise(image: Bytes) -> float:
     """Return the noise that the plainer parts of one image suggest."""
     curvature = np.array([1, -2, 1], np.float32)
-    grain = cv2.sepFilter2D(_grey(image), cv2.CV_32F, curvature, curvature / 6)
+    grain = cv2.sepFilter2D(to_grey(image), cv2.CV_32F, curvature, curvature / 6)
     return math.sqrt(np.quantile(cv2.blur(grain**2, (9, 9))[::4, ::4], 0.3))

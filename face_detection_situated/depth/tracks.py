@@ -67,7 +67,8 @@ def follow(
         inside = (np.minimum(pixels, np.subtract(seen.shape[::-1], pixels)) > WINDOW / 2).all(
             axis=1
         )
-        good = inside & (status.ravel() > 0) & (error.ravel() < limit)
+        good = inside & (status.ravel() > 0)
+        good[good] = error.ravel()[good] < limit[good]  # it is not set for a lost corner
         found[index, good] = pixels[good]
         if good.sum() >= MIN_TRACKS:
             along = ((pixels - corners) * flow).sum(axis=1) / ((flow**2).sum(axis=1) + 1e-9)

@@ -10,7 +10,7 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
-from face_detection_situated.geometry.camera import Camera
+from face_detection_situated.geometry.camera import Camera, to_grey
 from face_detection_situated.geometry.depth_image import plane_points
 from face_detection_situated.geometry.reprojection import canvas_for
 
@@ -37,7 +37,7 @@ class View:
     @cached_property
     def grey(self) -> Bytes:
         """The picture's brightness."""
-        return np.asarray(cv2.cvtColor(self.picture, cv2.COLOR_BGR2GRAY), np.uint8)
+        return to_grey(self.picture)
 
     def turned(self, layer: NDArray[Any], lens: Camera, zoom: float = 1, border: int = 0) -> Any:
         """Return an image of this view as if it faced like the reference, `zoom` times smaller."""
@@ -89,7 +89,7 @@ class Pinhole:
         if self._size != self._full:
             picture = cv2.resize(picture, self._size, interpolation=cv2.INTER_AREA)
         if self._there is not None:
-            how = cv2.INTER_LINEAR, None, cv2.BORDER_REPLICATE
+            how = cv2.INTER_CUBIC, None, cv2.BORDER_REPLICATE
             picture = cv2.remap(picture, self._there, np.empty(0), *how)
         return np.ascontiguousarray(picture)
 

@@ -149,3 +149,8 @@ def as_image(image: NDArray[Any], camera: Camera | None = None) -> NDArray[np.ui
             f"but the image is {width}x{height}"
         )
     return image[..., 0] if image.shape[2:] == (1,) else image
+
+
+def to_grey(image: NDArray[Any]) -> NDArray[np.uint8]:
+    """Return a BGR or grey image's brightness."""
+    return np.asarray(cv2.cvtColor(image, cv2.COLOR_BGR2GRAY) if image.ndim == 3 else image)

@@ -1,6 +1,7 @@
-"""A camera pose in a text file."""
+"""Camera poses in a text file."""
 
 import re
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 import numpy as np
@@ -9,28 +10,79 @@ from face_detection_situated.errors import InputError
 from face_detection_situated.files import read_text
 from face_detection_situated.geometry.poses import Pose, as_pose, from_quaternion
 
+_COLUMNS = ["x", "y", "z", "qx", "qy", "qz", "qw"]
+_NUMBER = re.compile(r"[-+]?(\d+\.?\d*|\.\d+)(e[-+]?\d+)?|[-+]?(nan|inf)", re.IGNORECASE)
+# A lone comma among digits, in a line that another sign divides.
+_DECIMAL_COMMA = re.compile(r"(^|[;\s])\"?-?\d+,\d+\"?[;\s]|[;\s]\"?-?\d+,\d+\"?$")
+_IMAGE = re.compile(r".*\.(png|jpe?g|bmp|tiff?|p[gp]m|webp)\b", re.IGNORECASE)
 
-def read_pose(path: Path) -> Pose:
-    """Return the pose in a file: a 4 x 4 or 3 x 4 matrix, or x y z qx qy qz qw.
 
-    Spaces, commas, semicolons and brackets separate numbers. Titles and comments are passed over.
+def _rows(path: Path) -> Iterator[tuple[str, list[float]]]:
+    """Yield the image that each line of numbers names, if any, and the numbers.
+
+    Spaces, commas, semicolons and brackets separate numbers. Titles and comments are passed over,
+    and a header may give the columns of a position and a quaternion in another order.
     """
-    numbers: list[float] = []
-    for index, line in enumerate(read_text(path).splitlines(), 1):
-        words = re.sub(r"""[,;|\[\]"']""", " ", line.partition("#")[0]).split()
-        try:
-            numbers += [float(word) for word in words]
-        except ValueError as error:
-            if numbers and re.match(r"[-+.\d]", words[0]):
-                raise InputError(f"{path}, line {index}: {error}") from error
+    order, started = None, False
+    for index, raw in enumerate(read_text(path).splitlines(), 1):
+        if _DECIMAL_COMMA.search(_IMAGE.sub("", raw.partition("#")[0]).strip()):
+            raise InputError(f"{path}, line {index}: write numbers with a decimal point")
+        line = re.sub(r"""[,;|\[\]"']""", " ", raw)
+        names = [
+            re.sub(r"^[tp]_?(?=[xyz]$)|_", "", word) for word in line.lower().lstrip("# ").split()
+        ]
+        if set(names) >= set(_COLUMNS):
+            order = [names.index(column) - len(names) for column in _COLUMNS]
+        content = line.partition("#")[0].strip()
+        image = _IMAGE.match(content)
+        words = content[image.end() if image else 0 :].split()
+        if words and all(map(_NUMBER.fullmatch, words)):
+            numbers, started = list(map(float, words)), True
+            if order and len(numbers) >= -min(order):
+                numbers = [numbers[column] for column in order]
+            yield Path(image[0]).name.lower() if image else "", numbers
+        elif started and words and (image or re.match(r"[-+.\d]", words[0])):
+            raise InputError(f"{path}, line {index}: not every value is a number")
+
+
+def _pose(numbers: list[float], where: str) -> Pose:
     if len(numbers) == 7 and abs(np.linalg.norm(numbers[3:]) - 1) < 0.02:
         numbers = from_quaternion(numbers[:3], numbers[3:]).ravel().tolist()
     if len(numbers) not in {12, 16}:
         raise InputError(
-            f"{path} holds {len(numbers)} numbers; a pose is a 4 x 4 matrix, or x y z and a unit "
+            f"{where} holds {len(numbers)} numbers; a pose is a 4 x 4 matrix, or x y z and a unit "
             "quaternion x y z w, written with decimal points"
         )
     try:
         return as_pose(np.reshape([*numbers, 0, 0, 0, 1][:16], (4, 4)))
     except InputError as error:
-        raise InputError(f"{path}: {error}, written with decimal points") from error
+        raise InputError(f"{where}: {error}, written with decimal points") from error
+
+
+def read_pose(path: Path) -> Pose:
+    """Return the pose in a file: a 4 x 4 or 3 x 4 matrix, or x y z qx qy qz qw."""
+    return _pose([number for _, numbers in _rows(path) for number in numbers], str(path))
+
+
+def read_poses(path: Path, images: Sequence[Path]) -> list[Pose]:
+    """Return each image's pose, from a line that starts with its name, or else in order.
+
+    A line may also start with a stamp or an index, and a 4 x 4 matrix may take four lines.
+    """
+    rows = list(_rows(path))
+    if rows and all(len(numbers) == 4 for _, numbers in rows):
+        flat = [number for _, numbers in rows for number in numbers]
+        rows = [("", flat[first : first + 16]) for first in range(0, len(flat), 16)]
+    poses = [
+        (name, _pose(numbers[len(numbers) in {8, 13, 17} :], f"{path}: pose {index}"))
+        for index, (name, numbers) in enumerate(rows, 1)
+    ]
+    if any(name for name, _ in poses):
+        wanted = [image.name.lower() for image in images]
+        for name in wanted:
+            if (count := sum(name == own for own, _ in poses)) != 1 or wanted.count(name) > 1:
+                raise InputError(f"{path} must name {name} once, for one image; it has {count}")
+        return [dict(poses)[name] for name in wanted]
+    if len(poses) != len(images):
+        raise InputError(f"there are {len(images)} images, but {path} holds {len(poses)} poses")
+    return [pose for _, pose in poses]

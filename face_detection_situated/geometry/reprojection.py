@@ -3,6 +3,7 @@
 import math
 from dataclasses import dataclass, replace
 from functools import lru_cache
+from typing import Any
 
 import cv2
 import numpy as np
@@ -50,7 +51,9 @@ class Canvas:
     shape: tuple[int, int]
     lens: Lens  # focal length, centre x, centre y
 
-    def draw(self, points: Floats, pose: Pose, metres: float = 0, pixels: float = 0) -> Floats:
+    def draw(
+        self, points: Floats, pose: NDArray[Any], metres: float = 0, pixels: float = 0
+    ) -> Floats:
         """Return the depth of the nearest point at each pixel, or infinity.
 
         `pose` takes the points to the camera. Each covers a square whose half side is `metres`
@@ -59,6 +62,13 @@ class Canvas:
         view = np.full(self.shape, np.inf, np.float32)
         _draw(points, pose.astype(np.float32), self.lens, (float(metres), float(pixels)), view)
         return view
+
+    def cells(self, points: NDArray[Any]) -> tuple[NDArray[np.intp], NDArray[np.intp]]:
+        """Return which points, in the camera's frame, show, and their flat pixel indices."""
+        rows = np.flatnonzero(points[:, 2] > 0.1)
+        x, y = (points[rows, :2] / points[rows, 2:] * self.lens[0] + self.lens[1:]).T
+        inside = (x >= 0) & (x < self.shape[1]) & (y >= 0) & (y < self.shape[0])
+        return rows[inside], y[inside].astype(int) * self.shape[1] + x[inside].astype(int)
 
 
 @lru_cache(maxsize=8)

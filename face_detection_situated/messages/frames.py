@@ -7,6 +7,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from face_detection_situated.depth.room_map import RoomMap
 from face_detection_situated.errors import InputError
 from face_detection_situated.frame import Frame
 from face_detection_situated.geometry.camera import Camera
@@ -19,6 +20,7 @@ from face_detection_situated.messages.camera_info import camera_from_info, is_re
 from face_detection_situated.messages.headers import frame_of, seconds
 from face_detection_situated.messages.images import decode_colour, decode_depth
 from face_detection_situated.messages.pairing import Bundle, Pairing
+from face_detection_situated.messages.transforms import LOCALISER_HOLD
 
 STALE_DEPTH = 0.07  # seconds; a walking head has left its place by then
 REFIT = 2.0  # seconds between fits of the floor to depth
@@ -56,7 +58,7 @@ class FrameBuilder:
         """Return the frame for one image."""
         settings, problems = self._pairing.settings, dict[str, str]()
         image, stamp = decode_colour(bundle.image), seconds(bundle.image)
-        camera = depth = ground = pose = None
+        camera = depth = ground = pose = room = None
         with _noting(problems, "camera"):
             camera = self._camera(bundle, image.shape[1], image.shape[0])
         if camera is None:
@@ -70,7 +72,16 @@ class FrameBuilder:
             ground = self._stated_ground(bundle)
         if ground is None and depth is not None:
             ground = self._fitted_ground(depth, camera, stamp, pose)
-        return Built(Frame(image, camera, depth, ground, stamp, pose=pose), problems)
+        if pose is not None:
+            with _noting(problems, "room"):
+                room = self._room(stamp)
+        return Built(Frame(image, camera, depth, ground, stamp, pose=pose, room=room), problems)
+
+    def _room(self, stamp: float) -> RoomMap | None:
+        room, fixed = self._pairing.room, self._pairing.settings.fixed_frame
+        if room:
+            room.anchor = self._pairing.transforms.lookup(room.frame, fixed, stamp, LOCALISER_HOLD)
+        return room
 
     def _camera(self, bundle: Bundle, width: int, height: int) -> Camera:
         if bundle.info is None:

@@ -5,7 +5,9 @@ from collections import deque
 from collections.abc import Iterator
 from dataclasses import dataclass
 
+from face_detection_situated.depth.room_map import RoomMap
 from face_detection_situated.messages.headers import Message, frame_of, seconds
+from face_detection_situated.messages.room_cloud import room_from_cloud
 from face_detection_situated.messages.stream_settings import StreamSettings
 from face_detection_situated.messages.transforms import TransformBuffer
 
@@ -43,6 +45,7 @@ class Pairing:
     def __init__(self, settings: StreamSettings, recorded: frozenset[str] | None = None) -> None:
         self.settings = settings
         self.transforms = TransformBuffer()
+        self.room: RoomMap | None = None
         self._recorded = recorded
         self._unheard = set(recorded or ())
         self._images: deque[tuple[Message, float]] = deque()
@@ -58,7 +61,7 @@ class Pairing:
         return role in self._infos
 
     def add(self, role: str, message: Message, now: float) -> None:
-        """Take an "image", "depth", "info", "depth_info", "tf" or "tf_static" message."""
+        """Take an "image", "depth", "info", "depth_info", "room", "tf" or "tf_static"."""
         self._unheard.discard(role)
         if role == "image":
             self._images.append((message, now))
@@ -71,6 +74,8 @@ class Pairing:
                 self._depths.popleft()
         elif role in {"info", "depth_info"}:
             self._infos[role] = message
+        elif role == "room":
+            self.room = room_from_cloud(message)
         else:
             self.transforms.add(message, static=role == "tf_static")
 

@@ -3,7 +3,10 @@
 import math
 from dataclasses import dataclass
 from functools import cached_property
+from pathlib import Path
 
+from face_detection_situated.depth.map_file import is_odometry
+from face_detection_situated.depth.room_map import RoomMap
 from face_detection_situated.errors import InputError
 from face_detection_situated.face import Face
 from face_detection_situated.geometry.ground import Ground
@@ -30,6 +33,7 @@ class StreamSettings(Options):
         False, "Take depth as aligned with the image, whatever its frame and CameraInfo say."
     )
     max_depth_skew: float = option(0.2, "Seconds by which depth may differ from its image.", (0, 5))
+    map_file: str = option("", "A saved room map, used until one arrives on room_map.")
     max_wait: float = option(0.2, "Seconds for which a live image waits for depth and TF.", (0, 2))
 
     def __post_init__(self) -> None:
@@ -43,6 +47,19 @@ class StreamSettings(Options):
         tilt, roll = math.radians(self.camera_tilt), math.radians(self.camera_roll)
         pose = camera_pose((0, 0, self.camera_height), 0, tilt, roll)
         return Ground.from_pose(pose) if self.camera_height else None
+
+    def saved_room(self) -> RoomMap | None:
+        """Read `map_file`, if there is one."""
+        if not self.map_file:
+            return None
+        room = RoomMap.load(Path(self.map_file).expanduser())
+        room.frame = room.frame or self.fixed_frame
+        if is_odometry(room.frame):
+            raise InputError(
+                f"the room map {self.map_file} is in {room.frame!r}, which starts anew with the "
+                "robot; capture it in a lasting frame, such as map"
+            )
+        return room
 
     def in_image_frame(self, faces: list[Face]) -> list[Face]:
         """Return faces with their positions in the frame that the image's header names."""

@@ -16,6 +16,7 @@ HISTORY = 10.0  # seconds
 MAX_SAMPLES = 4000  # a link
 MAX_LINKS = 2000
 HOLD = 0.05  # seconds for which the nearest sample stands in for a missing one
+LOCALISER_HOLD = 5.0  # a localiser corrects odometry seldom, so its last word stands for longer
 REWIND = 1.0  # a sample this much older than its link's newest means that time has restarted
 
 
@@ -123,15 +124,18 @@ class TransformBuffer:
         newest = [self._links[name].stamps[-1] for name in up + down if self._links[name].stamps]
         return bool(newest) and stamp - REWIND < min(newest) < stamp
 
-    def lookup(self, target: str, source: str, stamp: float) -> Pose:
-        """Return the pose that takes points in `source` to `target` at `stamp`."""
+    def lookup(self, target: str, source: str, stamp: float, hold: float = HOLD) -> Pose:
+        """Return the pose that takes points in `source` to `target` at `stamp`.
+
+        A link's nearest sample may be `hold` seconds away.
+        """
         up, down = self._path(target, source)
         poses = []
         for names in (up, down):
             pose = np.eye(4)
             for name in names:
                 link = self._links[name]
-                if (step := link.at(stamp, HOLD)) is None:
+                if (step := link.at(stamp, hold)) is None:
                     fault = "late" if stamp > link.stamps[-1] else "ahead"
                     raise MissingTransformError(
                         f"no transform from {source!r} to {target!r} at the image's stamp: "

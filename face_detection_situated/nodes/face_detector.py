@@ -11,14 +11,14 @@ from rclpy.lifecycle import LifecycleNode, LifecycleState, TransitionCallbackRet
 
 from face_detection_situated.classifiers.models import ModelChoice
 from face_detection_situated.detector import Detector
-from face_detection_situated.messages.camera_info import CAMERA_INFO, info_topic
 from face_detection_situated.messages.detections import OUTPUTS
 from face_detection_situated.messages.frames import FrameBuilder
 from face_detection_situated.messages.headers import Message
 from face_detection_situated.messages.pairing import Bundle, Pairing
+from face_detection_situated.messages.room_cloud import POINT_CLOUD, ROOM_TOPIC
 from face_detection_situated.messages.stream_settings import StreamSettings
 from face_detection_situated.nodes.health import Health
-from face_detection_situated.nodes.inputs import Input, subscribe_to_tf
+from face_detection_situated.nodes.inputs import Input, camera_inputs, subscribe_to_tf
 from face_detection_situated.nodes.parameters import Values, bind_parameters
 from face_detection_situated.nodes.ros_messages import make, message_type
 from face_detection_situated.nodes.spin import spin, steady_timer
@@ -54,34 +54,27 @@ class FaceDetector(LifecycleNode):  # type: ignore[misc]
     def _apply(self, values: Values) -> None:
         model, settings = ModelChoice.pick(values).model, Settings.pick(values)
         stream = StreamSettings.pick(values)
+        room = self._pairing.room
+        if stream.map_file != self._pairing.settings.map_file:
+            room = stream.saved_room()
         detector = self._tracker.detector if self._tracker else None
         if detector is None or detector.model != model:
             detector = Detector(model)
             detector.warm_up()
         self._tracker = self._tracker or Tracker(detector, name=self.resolve_topic_name("image"))
-        self._tracker.detector, detector.settings, self._pairing.settings = (
-            detector,
-            settings,
-            stream,
-        )
+        self._tracker.detector, detector.settings = detector, settings
+        self._pairing.settings, self._pairing.room = stream, room
 
     def on_activate(self, state: LifecycleState) -> TransitionCallbackReturn:
         """Subscribe."""
-        self._pairing = Pairing(self._pairing.settings)
-        for role in ("image", "depth"):
-            self._inputs[role] = Input.of_images(self, role, partial(self._receive, role))
+        room, self._pairing = self._pairing.room, Pairing(self._pairing.settings)
+        self._pairing.room = room
+        self._inputs = camera_inputs(self, self._receive, with_depth=True)
+        self._inputs["room"] = Input(
+            self, ROOM_TOPIC, [POINT_CLOUD], partial(self._receive, "room")
+        )
         image, depth = self._inputs["image"].topic, self._inputs["depth"].topic
         self._builder = FrameBuilder(self._pairing, image, depth)
-        for role, name, beside in (
-            ("info", "camera_info", image),
-            ("depth_info", "depth/camera_info", depth),
-        ):
-            remapped = self.resolve_topic_name(name) != self.resolve_topic_name(
-                name, only_expand=True
-            )
-            if role == "info" or remapped or info_topic(beside) != info_topic(image):
-                topic = name if remapped else info_topic(beside)
-                self._inputs[role] = Input(self, topic, [CAMERA_INFO], partial(self._receive, role))
         self._tf = subscribe_to_tf(self, self._receive)
         self._deadline = steady_timer(self, 0.05, self._drain)
         self._deadline.cancel()
@@ -161,6 +154,7 @@ class FaceDetector(LifecycleNode):  # type: ignore[misc]
             "rate_hz": f"{self._recent_frames / (now - self._since):.1f}",
             "cpu_ms_per_frame": f"{1e3 * self._recent_seconds / max(self._recent_frames, 1):.2f}",
         }
+        figures["room_points"] = len(self._pairing.room or ())
         self._health.publish(figures, working=self._recent_frames > 0)
         self._since, self._recent_frames, self._recent_seconds = now, 0, 0.0
 

@@ -3,17 +3,25 @@
 import math
 import time
 from collections.abc import Callable, Sequence
+from functools import partial
 from typing import Any
 
 from rclpy.node import Node
 from rclpy.qos import DurabilityPolicy, QoSProfile, ReliabilityPolicy
 
+from face_detection_situated.messages.camera_info import CAMERA_INFO, info_topic
 from face_detection_situated.messages.headers import Message
 from face_detection_situated.messages.images import COMPRESSED, IMAGE
 from face_detection_situated.messages.transforms import TF_MESSAGE
 from face_detection_situated.nodes.ros_messages import message_type
 
 SILENCE = 2.0  # seconds
+LATCHED = QoSProfile(depth=1, durability=DurabilityPolicy.TRANSIENT_LOCAL)
+
+
+def is_remapped(node: Node, name: str) -> bool:
+    """Return whether the user gave a topic another name."""
+    return bool(node.resolve_topic_name(name) != node.resolve_topic_name(name, only_expand=True))
 
 
 class Input:
@@ -82,8 +90,8 @@ class Input:
     @property
     def expected(self) -> bool:
         """Whether the user remapped this topic, or it has ever been published."""
-        remapped = self.topic != self._node.resolve_topic_name(self._name, only_expand=True)
-        return remapped or bool(self._publishers) or self._heard > -math.inf
+        heard = self._heard > -math.inf
+        return is_remapped(self._node, self._name) or bool(self._publishers) or heard
 
     def silence(self) -> str | None:
         """Return why nothing is arriving, if nothing is."""
@@ -101,6 +109,20 @@ class Input:
         if self._subscription is not None:
             self._node.destroy_subscription(self._subscription)
         self._subscription, self._sequence = None, 0
+
+
+def camera_inputs(
+    node: Node, callback: Callable[[str, Message], None], *, with_depth: bool = False
+) -> dict[str, Input]:
+    """Subscribe to a camera, by role. A calibration is beside its images unless it is remapped."""
+    inputs: dict[str, Input] = {}
+    kinds = [("image", "info", "camera_info"), ("depth", "depth_info", "depth/camera_info")]
+    for role, info, name in kinds[: 1 + with_depth]:
+        inputs[role] = Input.of_images(node, role, partial(callback, role))
+        topic = name if is_remapped(node, name) else info_topic(inputs[role].topic)
+        if role == "image" or topic != info_topic(inputs["image"].topic):
+            inputs[info] = Input(node, topic, [CAMERA_INFO], partial(callback, info))
+    return inputs
 
 
 def subscribe_to_tf(node: Node, callback: Callable[[str, Message], None]) -> list[Any]:

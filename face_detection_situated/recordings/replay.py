@@ -54,6 +54,7 @@ class Replay:
     def __iter__(self) -> Iterator[Recorded]:
         roles = {topic: role for role, topic in self.roles.items()}
         pairing = Pairing(self.settings, frozenset(self.roles) & {"depth", "tf"})
+        pairing.room = self.settings.saved_room()
         builder = FrameBuilder(pairing, self.roles["image"], self.roles.get("depth"))
         # What does not change may have been recorded after the first images.
         if self.camera is not None:

@@ -8,6 +8,7 @@ from face_detection_situated.errors import InputError
 from face_detection_situated.messages.camera_info import CAMERA_INFO, base_topic, info_topic
 from face_detection_situated.messages.headers import frame_of
 from face_detection_situated.messages.images import COMPRESSED, DEPTH_UNITS, IMAGE, encoding_of
+from face_detection_situated.messages.room_cloud import POINT_CLOUD, ROOM_TOPIC
 from face_detection_situated.messages.transforms import TF_MESSAGE
 from face_detection_situated.options import Options, option
 from face_detection_situated.recordings.reader import Bag
@@ -57,6 +58,8 @@ def find_roles(bag: Bag, asked: Topics) -> dict[str, str]:
             t for t, kind in bag.types.items() if kind in _TF_TYPES and t.split("/")[-1] == role
         ]
         roles[role] = next(iter(_closest(image, sorted(named, key=len))), None)
+    rooms = [t for t, kind in bag.types.items() if kind == POINT_CLOUD and t.endswith(ROOM_TOPIC)]
+    roles["room"] = next(iter(_closest(image, rooms)), None)
     return {role: topic for role, topic in roles.items() if topic}
 
 

@@ -1,0 +1,100 @@
+"""`fds depth`."""
+
+import argparse
+from pathlib import Path
+
+import numpy as np
+
+from face_detection_situated.cli.arguments import add_options
+from face_detection_situated.depth.estimate import MAX_FRAMES, estimate_depth
+from face_detection_situated.depth.pictures import cloud, coloured
+from face_detection_situated.depth.room_map import MIN_CONFIDENCE, RoomMap
+from face_detection_situated.errors import InputError
+from face_detection_situated.files import read_image, refuse_clashes, write_bytes, write_image
+from face_detection_situated.frame import Frame
+from face_detection_situated.geometry.camera_file import read_camera
+from face_detection_situated.geometry.pose_file import read_poses
+from face_detection_situated.messages.stream_settings import StreamSettings
+from face_detection_situated.recordings.reader import Bag
+from face_detection_situated.recordings.replay import Replay
+from face_detection_situated.recordings.topics import Topics
+from face_detection_situated.recordings.views import pick_views
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    """Declare the options."""
+    add = parser.add_argument
+    add("inputs", type=Path, nargs="+", metavar="PATH", help="A bag, or images with --poses.")
+    add("--poses", type=Path, metavar="FILE", help="A line for each image: x y z qx qy qz qw.")
+    add("--camera", type=Path, metavar="FILE", help="The calibration. A bag may have its own.")
+    add(
+        "--out",
+        type=Path,
+        default=Path("depth.png"),
+        metavar="FILE",
+        help="16-bit millimetres; NAME_colour.png and NAME.ply go beside it. Default: depth.png.",
+    )
+    add("--map", type=Path, metavar="FILE", help="Also make this room map, or add to it.")
+    add("--near", type=float, default=0.5, metavar="N", help="The nearest depth. Default: 0.5 m.")
+    add("--reference", type=int, metavar="N", help="Which view, from 0. Default: the middle one.")
+    add(
+        "--views", type=int, default=7, metavar="N", help="How many to take from a bag. Default: 7."
+    )
+    add("--start", type=float, default=0, metavar="N", help="Seconds into the bag. Default: 0.")
+    add_options(parser, "a bag's topics", Topics, ("image_topic", "info_topic"))
+    add_options(parser, "a bag's frames", StreamSettings, ("fixed_frame", "optical_frame"))
+
+
+def _frames(args: argparse.Namespace) -> list[Frame]:
+    camera = read_camera(args.camera) if args.camera else None
+    if not 2 <= args.views <= MAX_FRAMES or len(args.inputs) > MAX_FRAMES:
+        raise InputError(f"depth takes from 2 to {MAX_FRAMES} views")
+    if len(args.inputs) == 1 and not args.poses:
+        topics = Topics.pick(vars(args) | {"depth_topic": "none"})
+        with Bag(args.inputs[0]) as bag:
+            replay = Replay(bag, topics, StreamSettings.pick(vars(args)), camera)
+            return pick_views(replay, args.views, args.start)
+    if not (camera and args.poses):
+        raise InputError("images need --camera and --poses")
+    frames = []
+    for path, pose in zip(args.inputs, read_poses(args.poses, args.inputs), strict=True):
+        image = read_image(path)
+        try:
+            frames.append(Frame(image, camera, pose=pose))
+        except InputError as error:
+            raise InputError(f"{path}: {error}") from error
+    return frames
+
+
+def run(args: argparse.Namespace) -> None:
+    """Write the depth image, its picture and its cloud."""
+    if args.out.suffix.lower() != ".png":
+        raise InputError(f"--out must end in .png, unlike {args.out}")
+    paths = [
+        args.out,
+        args.out.with_name(f"{args.out.stem}_colour.png"),
+        args.out.with_suffix(".ply"),
+    ]
+    given = [path for path in (*args.inputs, args.poses, args.camera) if path]
+    refuse_clashes(given, paths + [args.map] * bool(args.map))
+    name = vars(args).get("fixed_frame", "" if args.poses else StreamSettings.fixed_frame)
+    room = RoomMap.load(args.map) if args.map and args.map.exists() else RoomMap(frame=name)
+    if room.frame != name:
+        raise InputError(f"{args.map} is in the frame {room.frame!r}; give that as --fixed-frame")
+
+    frames = _frames(args)
+    camera, poses = frames[0].camera, [np.asarray(frame.pose) for frame in frames]
+    assert camera is not None
+    result = estimate_depth([f.image for f in frames], poses, camera, args.reference, args.near)
+    image, sure = frames[result.reference].image, result.confidence >= MIN_CONFIDENCE
+    write_image(paths[0], np.nan_to_num(1000 * result.depth + 0.5).astype(np.uint16))
+    write_image(paths[1], coloured(result.depth))
+    write_bytes(paths[2], cloud(np.where(sure, result.depth, np.float32("nan")), image, camera))
+    if args.map:
+        room.add(result, camera, poses[result.reference], image=image)
+        room.save(args.map)
+    print(
+        f"From {len(frames)} views, {np.isfinite(result.depth).mean():.0%} of view "
+        f"{result.reference} has depth and {sure.mean():.0%} is confident:",
+        *paths,
+    )

@@ -1,0 +1,229 @@
+"""The `depth_capture` node: on request it moves the robot a little, and publishes the room map."""
+
+import time
+from contextlib import suppress
+from functools import partial
+
+from rclpy.node import Node
+from std_msgs.msg import Float32, String
+from std_srvs.srv import Trigger
+
+from face_detection_situated.capture.pilot import Velocity
+from face_detection_situated.capture.run import Capture
+from face_detection_situated.capture.senses import Clocks, Senses
+from face_detection_situated.capture.settings import CaptureSettings
+from face_detection_situated.errors import InputError
+from face_detection_situated.frame import Frame
+from face_detection_situated.geometry.poses import Pose
+from face_detection_situated.messages.frames import FrameBuilder
+from face_detection_situated.messages.headers import Message, frame_of, seconds
+from face_detection_situated.messages.pairing import Bundle, Pairing
+from face_detection_situated.messages.stream_settings import StreamSettings
+from face_detection_situated.messages.transforms import LOCALISER_HOLD
+from face_detection_situated.nodes.base_adapter import BaseAdapter
+from face_detection_situated.nodes.head_adapters import HEADS
+from face_detection_situated.nodes.health import Health
+from face_detection_situated.nodes.inputs import LATCHED, Input, camera_inputs, subscribe_to_tf
+from face_detection_situated.nodes.parameters import Values, bind_parameters
+from face_detection_situated.nodes.room_mapper import RoomMapper
+from face_detection_situated.nodes.spin import spin, steady_timer
+
+TICK = 0.04
+STOPS = 5  # a stop is sent this many times, in case one is lost
+_SENSES = {
+    "odom": "nav_msgs/msg/Odometry",
+    "joint_states": "sensor_msgs/msg/JointState",
+    "scan": "sensor_msgs/msg/LaserScan",
+    "robot_description": "std_msgs/msg/String",
+}
+
+
+def _cause(error: Exception) -> str:
+    return str(error) if isinstance(error, InputError) else repr(error)
+
+
+class DepthCapture(Node):  # type: ignore[misc]
+    """Commands the robot only between a call of `~/capture` and the end of that capture."""
+
+    def __init__(self) -> None:
+        super().__init__("depth_capture")
+        self._health, self._pairing = Health(self), Pairing(StreamSettings())
+        self._capture: Capture | None = None
+        self._stops_left, self._said, self._camera_frame = 0, ("", 0.0), ""
+        self._places: dict[Frame, Pose] = {}
+        self._last: Bundle | None = None
+        bind_parameters(self, [CaptureSettings], self._apply)
+        settings = self._senses.settings
+        self._base = BaseAdapter(self, settings.velocity_topic, settings.velocity_type)
+        self._head = HEADS[settings.head_interface](self, settings) if settings.joints else None
+        self._mapper = RoomMapper(self, settings)
+        self._state = self.create_publisher(String, "~/state", LATCHED)
+        self._progress = self.create_publisher(Float32, "~/progress", LATCHED)
+        self._inputs = camera_inputs(self, self._receive) | {
+            name: Input(self, name, [kind], partial(self._receive, name), queue=5)
+            for name, kind in _SENSES.items()
+        }
+        self._builder = FrameBuilder(self._pairing, self._inputs["image"].topic, None)
+        subscribe_to_tf(self, self._receive)
+        self._ticker = steady_timer(self, TICK, self._tick)
+        steady_timer(self, 0.5, self._report)
+        for name in ("capture", "cancel", "clear"):
+            self.create_service(Trigger, f"~/{name}", partial(self._serve, name))
+        self._say("idle", 0)
+
+    def _apply(self, values: Values) -> None:
+        settings = CaptureSettings.pick(values)
+        if not hasattr(self, "_senses"):
+            self._senses = Senses(settings, self._pairing.transforms)
+        old = self._senses.settings
+        for name in ("velocity_", "head_", "fixed_frame", "map_file", "near"):
+            if any(getattr(old, n) != getattr(settings, n) for n in values if n.startswith(name)):
+                raise InputError(f"restart the node to change {name.strip('_')} settings")
+        if self._capture and settings != old:
+            raise InputError("a capture is running")
+        self._senses.settings = settings
+
+    def _now(self) -> Clocks:
+        return Clocks(self.get_clock().now().nanoseconds / 1e9, time.monotonic())
+
+    def _say(self, state: str, progress: float) -> None:
+        if (state, progress) != self._said:
+            self._said = state, progress
+            self._state.publish(String(data=state))
+            self._progress.publish(Float32(data=float(progress)))
+
+    def _serve(self, name: str, _: Message, response: Message) -> Message:
+        try:
+            response.message, response.success = getattr(self, f"_on_{name}")(), True
+        except Exception as error:
+            response.message = _cause(error)
+        return response
+
+    def _on_capture(self) -> str:
+        if self._capture or self._stops_left:
+            raise InputError("a capture is running")
+        settings = self._senses.settings
+        self._base.demand_ready()
+        if self._head and not self._head.ready():
+            raise InputError(f"nothing takes {settings.head_topic} as {settings.head_interface}")
+        capture = Capture(self._senses, self._head, self._now())
+        if self._last is None:
+            raise InputError("no image has arrived with its pose")
+        self._frame_of(self._last)
+        self._capture, self._places = capture, {}
+        self._ticker.reset()
+        self._say("moving", 0)
+        return f"{capture.plan.motion}, over {100 * capture.plan.baseline:.1f} cm"
+
+    def _on_cancel(self) -> str:
+        return "stopped" if self.abort("cancelled") else "nothing was running"
+
+    def _on_clear(self) -> str:
+        self._mapper.clear()
+        return "the map is empty"
+
+    def abort(self, reason: str) -> bool:
+        """Stop base and head where they are. Return whether there was a capture to stop."""
+        capture, self._capture = self._capture, None
+        if capture is None:
+            return False
+        if not capture.finished:
+            self._stops_left = STOPS
+            self._send_stop()
+            with self._health.surviving("head"):
+                capture.stop_head()
+        self.get_logger().warning(f"the capture is aborted: {reason}")
+        self._say(f"aborted: {reason}", capture.progress)
+        return True
+
+    def _send_stop(self) -> None:
+        self._stops_left -= 1
+        self._base.send(Velocity(), self._senses.base_frame)
+
+    def shut_down(self) -> None:
+        """Stop the robot, and give the commands time to leave."""
+        self.abort("the node is shutting down")
+        while self._stops_left:
+            with suppress(Exception):
+                self.executor.spin_once(TICK)  # an action's cancel may be waiting for its goal
+            time.sleep(TICK)
+            if self._stops_left:
+                self._send_stop()
+
+    def _receive(self, role: str, message: Message) -> None:
+        senses, now = self._senses, self._now()
+        with self._health.surviving(role):
+            if role == "odom":
+                restarted = senses.add_odometry(message, now)
+                if self._pairing.settings.fixed_frame != senses.odometry_frame:
+                    frames = {"fixed_frame": senses.odometry_frame, "floor_frame": ""}
+                    self._pairing.settings = StreamSettings.pick(frames)
+                if restarted and senses.settings.fixed_frame == senses.odometry_frame:
+                    self._mapper.clear()
+            elif role == "joint_states":
+                senses.add_joints(message, now)
+            elif role == "scan":
+                senses.add_scan(message, now)
+            elif role == "robot_description":
+                senses.description = message.data
+            else:
+                if role == "image":
+                    senses.add_image(message, now)
+                self._pairing.add(role, message, now.steady)
+        for bundle in self._pairing.ready(now.steady):
+            self._last = bundle
+            if self._capture and self._capture.settling:
+                with self._health.surviving("image"):
+                    frame, place = self._frame_of(bundle)
+                    if self._capture.see(frame, now):
+                        self._places[frame] = place
+
+    def _frame_of(self, bundle: Bundle) -> tuple[Frame, Pose]:
+        """Return an image with its pose by odometry, which never jumps, and its pose in the map."""
+        built, self._camera_frame = self._builder.build(bundle), frame_of(bundle.image)
+        if built.problems or built.frame.pose is None:
+            raise InputError(next(iter(built.problems.values()), "the odometry names no frame"))
+        frames = self._senses.settings.fixed_frame, self._senses.odometry_frame
+        anchor = self._pairing.transforms.lookup(*frames, seconds(bundle.image), LOCALISER_HOLD)
+        return built.frame, anchor @ built.frame.pose
+
+    def _tick(self) -> None:
+        capture = self._capture
+        if self._stops_left:
+            self._send_stop()
+        elif capture is None:
+            self._ticker.cancel()
+        else:
+            try:
+                self._advance(capture)
+            except Exception as error:
+                self.abort(_cause(error))
+
+    def _advance(self, capture: Capture) -> None:
+        if not capture.finished:
+            self._base.send(capture.step(self._now()), self._senses.base_frame)
+            self._stops_left = STOPS * capture.finished
+        shown = self._mapper.work_on(capture.views, self._camera_frame)
+        if shown and capture.finished and not self._stops_left:
+            self._say(f"done: {self._mapper.commit(self._places)}", 1)
+            self._capture = None
+        else:
+            moving = "settling" if capture.settling else "moving"
+            self._say("computing" if capture.finished else moving, 0.95 * capture.progress)
+
+    def _report(self) -> None:
+        self._base.follow()
+        for name, source in self._inputs.items():
+            source.follow()
+            if name in {"image", "odom"}:
+                self._health.note(f"{name}_topic", source.silence())
+        self._health.publish({"state": self._said[0]}, working=True)
+
+
+def main() -> None:
+    """Run the node."""
+    spin(DepthCapture, DepthCapture.shut_down)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,198 @@
+"""A small robot on DDS whose wheels slip, whose pan joint has play, and which obeys late."""
+
+import math
+import time
+from collections import deque
+
+import numpy as np
+from control_msgs.action import FollowJointTrajectory
+from geometry_msgs.msg import Twist, TwistStamped
+from nav_msgs.msg import Odometry
+from rclpy.action import ActionServer, CancelResponse
+from scenes import SMALL
+from sensor_msgs.msg import JointState, LaserScan
+from std_msgs.msg import Float64MultiArray, String
+from std_srvs.srv import Trigger
+from trajectory_msgs.msg import JointTrajectory
+
+from benchmarks.live_robot import LiveRobot
+from face_detection_situated import Frame
+from face_detection_situated.geometry.poses import OPTICAL_TO_BODY, from_angles
+from face_detection_situated.messages.sensors import header_message, transform_message
+from face_detection_situated.messages.transforms import TF_MESSAGE
+from face_detection_situated.nodes.inputs import LATCHED
+from face_detection_situated.nodes.ros_messages import make
+from face_detection_situated.synthetic.captures import speckled
+from face_detection_situated.synthetic.robot_topics import IMAGE_TOPIC, robot_messages
+from face_detection_situated.synthetic.rooms import room
+from face_detection_situated.synthetic.shots import shoot
+
+DELAY, SLIP, PLAY = 0.08, 0.02, math.radians(0.2)
+JOINTS = ["tilt", "pan"]
+WALL = 2.6
+URDF = """<robot name="r"><joint name="pan" type="revolute"><child link="camera_link"/>
+<axis xyz="0 0 1"/><limit lower="-{0}" upper="{0}"/></joint></robot>"""
+
+
+class KinematicRobot(LiveRobot):
+    def __init__(self, stamped=False, pan_limit=1.7):
+        super().__init__()
+        self.room = room((-2, WALL), (-2, 2), [speckled(1), speckled(2)])
+        self.people = []
+        self.odometry, self.truth = np.zeros(3), np.zeros(3)  # x, y, yaw
+        self.joints, self.slack = np.zeros(2), 0.0
+        self.commands, self.head_commands = [], []
+        self._late, self._velocity = deque(), (0.0, 0.0)
+        self._target, self._head_speed, self._goal = np.zeros(2), 0.0, None
+        self._time = self._pictured = time.time()
+        self.repair()
+        node = self.node
+        node.create_subscription(TwistStamped if stamped else Twist, "/cmd", self._command, 50)
+        node.create_subscription(JointTrajectory, "/head/trajectory", self._trajectory, 10)
+        node.create_subscription(
+            Float64MultiArray, "/head/positions", lambda m: self._aim(m.data, 0.01), 10
+        )
+        self._server = ActionServer(
+            node,
+            FollowJointTrajectory,
+            "/head/action",
+            self._execute,
+            handle_accepted_callback=self._accept,
+            cancel_callback=lambda _: CancelResponse.ACCEPT,
+        )
+        self._timer = node.create_timer(0.025, self._step)
+        self.listen("/depth_capture/state", "std_msgs/msg/String", LATCHED)
+        self.describe(pan_limit)
+
+    def __exit__(self, *error):
+        self._server.destroy()
+        super().__exit__(*error)
+
+    def repair(self):
+        self.silent, self.stuck, self.obstacle, self.pushed, self.shaking = set(), set(), None, 0, 0
+
+    def describe(self, pan_limit):
+        self.publish([("/robot_description", String(data=URDF.format(pan_limit)))])
+
+    def start_capture_node(self, interface="trajectory", **settings):
+        settings = {
+            "velocity_topic": "/cmd",
+            "head_interface": interface,
+            "head_topic": f"/head/{interface}",
+            "head_joints": "'tilt, pan'",
+            "pan_joint": "pan",
+            "input_timeout": 0.8,
+            "max_speed": 0.1,
+            "max_turn_speed": 1.0,
+            "max_turn_acceleration": 3.0,
+            "stall_timeout": 1.0,
+        } | settings
+        module = settings.pop("module", "depth_capture")
+        arguments = [
+            part for name, value in settings.items() for part in ("-p", f"{name}:={value}")
+        ]
+        process = self.start(module, ["-r", f"image:={IMAGE_TOPIC}", *arguments])
+        self.until(lambda: self.state)
+        return process
+
+    @property
+    def state(self):
+        return "".join(message.data for message in self.heard["/depth_capture/state"][-1:])
+
+    def ask(self, service):
+        return self.call(Trigger, f"/depth_capture/{service}")
+
+    def capture(self):
+        """Start a capture, once the node has found every topic."""
+        answer = self.until(lambda: (answer := self.ask("capture")).success and answer)
+        self.until(lambda: self.state in {"moving", "settling"})
+        return answer.message
+
+    def ending(self):
+        return self.until(lambda: self.state.startswith(("done", "aborted")) and self.state)
+
+    def _command(self, message):
+        twist = getattr(message, "twist", message)
+        self.commands.append((time.time(), twist.linear.x, twist.angular.z))
+        self._late.append(self.commands[-1])
+
+    def _aim(self, positions, seconds):
+        self.head_commands.append(list(positions))
+        self._target = np.array(positions)
+        self._head_speed = np.abs(self._target - self.joints).max() / seconds
+
+    def _trajectory(self, message):
+        (point,) = message.points
+        assert message.joint_names == JOINTS and message.header.stamp.sec == 0
+        self._aim(point.positions, point.time_from_start.sec + point.time_from_start.nanosec / 1e9)
+
+    def _accept(self, goal):
+        self._end_goal()
+        self._trajectory(goal.request.trajectory)
+        self._goal = goal
+
+    def _execute(self, goal):
+        (goal.canceled if goal.is_cancel_requested else goal.succeed)()
+        return FollowJointTrajectory.Result()
+
+    def _end_goal(self):
+        if self._goal:
+            self._goal.execute()
+        self._goal = None
+
+    def _move(self, now, elapsed):
+        while self._late and self._late[0][0] < now - DELAY:
+            self._velocity = self._late.popleft()[1:]
+        speed, turn = (0, 0) if "base" in self.stuck else self._velocity
+        turn += self.pushed
+        for pose, share in ((self.odometry, 1), (self.truth, 1 - SLIP)):
+            velocity = speed * np.cos(pose[2]), speed * np.sin(pose[2]), turn
+            pose[:] += share * elapsed * np.array(velocity)
+        if self._goal and self._goal.is_cancel_requested:
+            self._target = self.joints.copy()
+        step = 0 if "head" in self.stuck else min(self._head_speed, 2) * elapsed
+        change = np.clip(self._target - self.joints, -step, step)
+        self.joints += change
+        self.slack = np.clip(self.slack - change[1], -PLAY / 2, PLAY / 2)
+        if np.allclose(self.joints, self._target):
+            self._end_goal()
+        return float(speed), float(turn)
+
+    def _step(self):
+        now = time.time()
+        (speed, turn), self._time = self._move(now, min(now - self._time, 0.06)), now
+        base = from_angles((*self.odometry[:2], 0), yaw=self.odometry[2])
+        head = from_angles((0.15, 0, 1.25), yaw=self.joints[1])
+        links = [
+            transform_message(make, header_message(make, now, parent), child, pose)
+            for parent, child, pose in (
+                ("map", "odom", from_angles((3, 1, 0), yaw=1)),
+                ("odom", "base_footprint", base),
+                ("base_footprint", "camera_link", head),
+            )
+        ]
+        odometry = Odometry(header=links[1].header, child_frame_id="base_footprint")
+        odometry.pose.pose.position.x, odometry.pose.pose.position.y = self.odometry[:2].tolist()
+        odometry.pose.pose.orientation = links[1].transform.rotation
+        odometry.twist.twist.linear.x, odometry.twist.twist.angular.z = speed, turn
+        header = links[2].header
+        messages = [
+            ("/tf", make(TF_MESSAGE, transforms=links)),
+            ("/odom", odometry),
+            (
+                "/joint_states",
+                JointState(header=header, name=JOINTS, position=self.joints.tolist()),
+            ),
+        ]
+        if now - self._pictured > 0.07:
+            self._pictured = now
+            scan = LaserScan(header=header, angle_min=-math.pi, angle_increment=math.pi / 45)
+            scan.range_min, scan.range_max, scan.ranges = 0.1, 8.0, [self.obstacle or 2.0] * 90
+            camera = from_angles((*self.truth[:2], 0), yaw=self.truth[2]) @ head
+            camera @= from_angles((0, 0, 0), yaw=self.slack + self.shaking * math.sin(17 * now))
+            self.shot = shoot(
+                self.room, self.people, SMALL, camera @ OPTICAL_TO_BODY, now, noise=1.5
+            )
+            picture = Frame(self.shot.frame.image, SMALL, stamp=now)
+            messages += [("/scan", scan), *robot_messages(make, picture)]
+        self.publish(pair for pair in messages if pair[0] not in self.silent)
