@@ -1,12 +1,23 @@
 """Calibration files: ROS's `camera_info` YAML and INI, and OpenCV's YAML."""
 
+import itertools
+import json
 import re
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+from numpy.typing import ArrayLike
+
 from face_detection_situated.errors import InputError
-from face_detection_situated.files import parse_yaml, read_text
+from face_detection_situated.files import (
+    MAX_TEXT_BYTES,
+    parse_yaml,
+    read_bytes,
+    read_text,
+    write_bytes,
+)
 from face_detection_situated.geometry.camera import Camera
 
 # Each field's name in a calibration file, in a printed CameraInfo message, and in an INI file.
@@ -34,6 +45,43 @@ def read_camera(path: str | Path) -> Camera:
         )
     except InputError as error:
         raise InputError(f"{path}: {error}") from error
+
+
+def camera_yaml(camera: Camera, name: str = "camera") -> str:
+    """Return a camera as `camera_info` YAML. Its rectified image keeps the camera's matrix."""
+
+    def matrix(key: str, values: ArrayLike) -> str:
+        grid = np.atleast_2d(values)
+        # YAML 1.1 reads 1e-05 as text, so there are no exponents.
+        data = ", ".join(np.format_float_positional(value, trim="0") for value in grid.flat)
+        return f"{key}:\n  rows: {len(grid)}\n  cols: {grid.shape[1]}\n  data: [{data}]\n"
+
+    count = max(len(camera.distortion), 8 if camera.model == "rational_polynomial" else 5)
+    return (
+        f"image_width: {camera.width}\nimage_height: {camera.height}\n"
+        f"camera_name: {json.dumps(name)}\n"
+        + matrix("camera_matrix", camera.matrix)
+        + f"distortion_model: {camera.model}\n"
+        + matrix("distortion_coefficients", camera.coefficients[:count])
+        + matrix("rectification_matrix", np.eye(3))
+        + matrix("projection_matrix", np.column_stack([camera.matrix, np.zeros(3)]))
+    )
+
+
+def write_keeping(path: Path, text: str) -> Path | None:
+    """Write a file. One with other contents is first kept as NAME.1.bak or so; return that."""
+    data, kept = text.encode(), None
+    if path.is_file() and (old := read_bytes(path, 64 * MAX_TEXT_BYTES)) != data:
+        names = (path.with_name(f"{path.name}.{number}.bak") for number in itertools.count(1))
+        kept = next(name for name in names if not (name.exists() or name.is_symlink()))
+        write_bytes(kept, old)
+    write_bytes(path, data)
+    return kept
+
+
+def write_camera(path: str | Path, camera: Camera, name: str = "camera") -> Path | None:
+    """Write `camera_info` YAML; return where the file that was there is kept, if there was one."""
+    return write_keeping(Path(path), camera_yaml(camera, name))
 
 
 def _ini_fields(text: str) -> dict[str, list[str]]:

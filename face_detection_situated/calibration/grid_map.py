@@ -1,0 +1,93 @@
+"""Distortion from a photographed grid: a polynomial map, and the `plumb_bob` lens nearest to it."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+import cv2
+import numpy as np
+from numpy.typing import ArrayLike
+
+from face_detection_situated.calibration.board import Floats
+from face_detection_situated.calibration.estimates import least_squares, robust_spread
+from face_detection_situated.calibration.lens_solver import rms
+from face_detection_situated.geometry.camera import Camera
+
+MAX_ERROR = 0.05  # of a cell; a rougher lattice is not a regular grid
+
+
+def _terms(points: Floats, degree: int) -> Floats:
+    x, y = points.T
+    return np.column_stack([x**i * y**j for i in range(degree + 1) for j in range(degree + 1 - i)])
+
+
+@dataclass(frozen=True, eq=False)
+class GridMap:
+    """A least-squares polynomial that takes a photographed grid to a regular one.
+
+    Attributes:
+        pixels: The cells that it was fitted to. It holds only among them.
+        degree: At least 3, since radial distortion is cubic.
+        bend: RMS pixels between the photographed grid and the regular one.
+        error: The same after the map.
+    """
+
+    pixels: Floats
+    degree: int
+    coefficients: Floats
+    bend: float
+    error: float
+
+    def __call__(self, pixels: ArrayLike) -> Floats:
+        """Return where pixels (n, 2) lie once straight lines are straight."""
+        scaled = (np.asarray(pixels) - self.pixels.mean(axis=0)) / self.pixels.std()
+        return _terms(scaled, self.degree) @ self.coefficients
+
+
+def fit_grid_map(places: Floats, pixels: Floats) -> GridMap | None:
+    """Return the map for a lattice's cells, or None if they are not regular.
+
+    The regular grid is drawn in perspective, so the camera need not face the grid squarely.
+    """
+    sound = np.ones(len(places), bool)
+    degree = 5 if len(places) >= 60 else 3
+    for _ in range(4):
+        used = pixels[sound]
+        if (homography := cv2.findHomography(places[sound], used)[0]) is None:
+            return None
+        regular = cv2.perspectiveTransform(places[None], homography)[0]
+        terms = _terms((pixels - used.mean(axis=0)) / used.std(), degree)
+        coefficients = np.linalg.lstsq(terms[sound], regular[sound], rcond=None)[0]
+        errors = terms @ coefficients - regular
+        fitted = GridMap(used, degree, coefficients, rms(used - regular[sound]), rms(errors[sound]))
+        sound = np.hypot(*errors.T) < 4 * robust_spread(np.hypot(*errors.T)) + 0.1
+    cell = math.sqrt(np.ptp(pixels, axis=0).prod() / len(pixels))
+    return fitted if fitted.error < MAX_ERROR * cell else None
+
+
+def fit_radial(maps: Sequence[GridMap], guess: Camera, doubt: Floats) -> tuple[Camera, Floats]:
+    """Return the camera whose distortion matches the maps, and the covariance of cx, cy, k1, k2.
+
+    The focal length stays the guess's. `doubt` is the standard deviation of its cx and cy.
+    """
+    focal, centre = np.array([guess.fx, guess.fy]), np.array([guess.cx, guess.cy])
+    straight = [(grid(grid.pixels) - centre) / focal for grid in maps]
+    # The map has smoothed the cells' noise away, and what it cannot follow is not in its error.
+    noise = 1.5 * max(0.02, *(grid.error for grid in maps))
+
+    def errors(values: Floats) -> Floats:
+        shift, (k1, k2), misses = values[:2], values[2:4], []
+        for grid, points, view in zip(maps, straight, values[4:].reshape(-1, 8), strict=True):
+            plane = cv2.perspectiveTransform(
+                points[None], np.eye(3) + np.append(view, 0).reshape(3, 3)
+            )[0]
+            squared = (plane**2).sum(axis=1, keepdims=True)
+            seen = (plane * (1 + k1 * squared + k2 * squared**2) + shift) * focal + centre
+            misses.append((seen - grid.pixels).ravel() / noise)
+        return np.concatenate([*misses, shift * focal / doubt])
+
+    values, covariance = least_squares(errors, np.zeros(4 + 8 * len(maps)))
+    covariance *= max(float(np.mean(errors(values) ** 2)), 1)
+    (cx, cy), units = centre + values[:2] * focal, np.append(focal, (1, 1))
+    camera = replace(guess, cx=cx, cy=cy, distortion=(*values[2:4], 0, 0, 0), model="plumb_bob")
+    return camera, covariance[:4, :4] * np.outer(units, units)

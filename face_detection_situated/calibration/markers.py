@@ -1,0 +1,88 @@
+"""ChArUco boards, on every OpenCV.
+
+OpenCV changed its ArUco calls in 4.7 and its board's layout in 4.6, so it is asked only for the
+markers, and the corners between them are placed here.
+"""
+
+from functools import cache
+from typing import Any
+
+import cv2
+import numpy as np
+
+from face_detection_situated.calibration.board import Board, Bytes, Floats
+from face_detection_situated.errors import InputError
+
+_AROUND = np.array([(-0.5, -0.5), (0.5, -0.5), (0.5, 0.5), (-0.5, 0.5)])
+MAX_MISFIT = 0.12  # squares, between two neighbouring markers and the place that the board gives
+
+
+def _aruco() -> Any:
+    if not hasattr(cv2, "aruco"):
+        raise InputError("this OpenCV has no ArUco module; ChArUco needs its contrib build, or 4.7")
+    return cv2.aruco
+
+
+def dictionary_names() -> list[str]:
+    """Return the dictionaries that OpenCV has."""
+    return sorted({name[5:].lower() for name in dir(_aruco()) if name.startswith("DICT_")})
+
+
+@cache
+def dictionary_of(board: Board) -> Any:
+    """Return a board's dictionary, or say why it cannot serve."""
+    name = board.dictionary.lower().removeprefix("dict_")
+    if name not in dictionary_names():
+        raise InputError(f"dictionary must be one of {', '.join(dictionary_names())}, not {name!r}")
+    dictionary = _aruco().getPredefinedDictionary(getattr(_aruco(), f"DICT_{name.upper()}"))
+    if (needed := len(board.squares(black=False))) > len(dictionary.bytesList):
+        raise InputError(f"a {board} needs {needed} markers; the dictionary {name} has fewer")
+    return dictionary
+
+
+def marker_cells(board: Board, index: int) -> Bytes:
+    """Return a marker with its border, at one pixel a cell."""
+    draw = getattr(_aruco(), "generateImageMarker", None) or _aruco().drawMarker
+    dictionary = dictionary_of(board)
+    return np.asarray(draw(dictionary, index, dictionary.markerSize + 2), np.uint8)
+
+
+def find_markers(grey: Bytes, board: Board) -> dict[int, Floats]:
+    """Return the four corners of each marker, by its number."""
+    if hasattr(_aruco(), "ArucoDetector"):
+        corners, ids, _ = _aruco().ArucoDetector(dictionary_of(board)).detectMarkers(grey)
+    else:
+        corners, ids, _ = _aruco().detectMarkers(grey, dictionary_of(board))
+    numbers = [] if ids is None else ids.ravel().tolist()
+    return {i: quad.reshape(4, 2).astype(float) for i, quad in zip(numbers, corners, strict=True)}
+
+
+def corners_between(markers: dict[int, Floats], board: Board) -> tuple[Floats, Floats]:
+    """Return the grid points that lie between two markers, and roughly their pixels.
+
+    Both are empty unless most neighbours lie as the board says, which a wrong size does not.
+    """
+    # Before 4.6, OpenCV began a board of an even number of rows with a white square.
+    layouts = [False, True] if board.shape[1] % 2 == 0 else [False]
+    found = [_corners(markers, board, board.squares(black=older)) for older in layouts]
+    rows = np.array(max(found, key=len)).reshape(-1, 4)
+    return rows[:, :2], rows[:, 2:]
+
+
+def _corners(markers: dict[int, Floats], board: Board, centres: Floats) -> list[Floats]:
+    rows, pairs = [], 0
+    for point in board.grid:
+        beside = np.flatnonzero(np.abs(centres - point).max(axis=1) < 0.6)
+        if not all(index in markers for index in beside):
+            continue
+        pairs += 1
+        printed = np.vstack([centres[i] - point + _AROUND * board.marker_share for i in beside])
+        seen = np.vstack([markers[index] for index in beside])
+        back = cv2.findHomography(seen, printed)[0]
+        if back is None or not np.linalg.det(back):
+            continue
+        if np.abs(cv2.perspectiveTransform(seen[None], back)[0] - printed).max() < MAX_MISFIT:
+            pixel = np.linalg.inv(back)[:, 2]
+            rows.append(np.append(point, pixel[:2] / pixel[2]))
+    known = sum(index < len(centres) for index in markers)
+    return rows if len(rows) > 0.7 * pairs and known > 0.9 * len(markers) else []

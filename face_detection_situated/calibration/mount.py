@@ -1,0 +1,203 @@
+"""The camera's place on the robot, as far as the sightings of the floor determine it."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+from face_detection_situated.calibration.board import Board, Floats
+from face_detection_situated.calibration.estimates import Estimate, least_squares, slopes_of
+from face_detection_situated.calibration.mount_model import LENGTHS, NAMES, MountModel
+from face_detection_situated.calibration.sightings import Placement, Sighting, angle_between
+from face_detection_situated.errors import InputError
+from face_detection_situated.geometry.ground import Ground
+from face_detection_situated.geometry.poses import Pose
+
+_IS_LENGTH = np.array([name in LENGTHS for name in NAMES])
+LIMITS = np.where(_IS_LENGTH, 0.02, math.radians(1))  # a wider margin than this is undetermined
+# How wrong TF may be in what is not fitted. An unseen heading only turns the whole picture.
+DOUBTS = np.where(_IS_LENGTH, 0.02, math.radians(1)) * ~np.isin(NAMES, ("pan_zero", "yaw"))
+LOOSE = np.where(np.arange(len(NAMES)) < 3, 100, 10 * LIMITS)  # keeps the first fit well posed
+FLOOR, HEAD = (0, 1, 2), (7, 8, 9)
+STRAY = 6.0  # standard deviations
+GROSS_LENGTH, GROSS_ANGLE = 0.15, math.radians(12)
+
+TO_DETERMINE = {
+    "pan_zero": "drive straight for half a metre with the board in view",
+    "yaw": "tilt the head, or drive straight for half a metre, with the board in view",
+    "forward": "pan the head or turn the base by 20 degrees each way, with the board in view",
+    "left": "pan the head or turn the base by 20 degrees each way, with the board in view",
+    "above": "tilt the head over 30 degrees or more, with the board in view",
+}
+
+
+@dataclass(frozen=True, eq=False)
+class Mount:
+    """The result of calibrating a mount. Lengths are in metres, and angles in radians.
+
+    Attributes:
+        estimates: What the views determine, with the head as it is in `placement`.
+        believed: What TF says of the same quantities; empty without TF.
+        undetermined: The quantities that stay as TF has them, each with what would determine it.
+        pose: The optical frame's pose in the floor frame, with the head as it is in `placement`.
+        placement: TF's account of the view in which the camera looked most nearly ahead.
+        head: The correction to the head's place, in the floor frame.
+        correction: The correction to the camera's place, in its optical frame.
+        sightings: Those that were used.
+        dropped: The name of each that was not, and why.
+        notes: What would make the result better.
+    """
+
+    estimates: dict[str, Estimate]
+    believed: dict[str, float]
+    undetermined: dict[str, str]
+    pose: Pose
+    placement: Placement | None
+    head: Pose
+    correction: Pose
+    sightings: list[Sighting]
+    dropped: list[tuple[str, str]]
+    notes: list[str]
+
+    @property
+    def ground(self) -> Ground:
+        """The floor, as the camera sees it."""
+        return Ground.from_pose(self.pose)
+
+    @property
+    def tf_error(self) -> tuple[float, float] | None:
+        """How far TF's camera is from the measured one, in metres and in radians."""
+        if self.placement is None:
+            return None
+        believed = self.placement.camera
+        return math.dist(believed[:3, 3], self.pose[:3, 3]), angle_between(believed, self.pose)
+
+    def corrected(self, camera: Pose) -> Pose:
+        """Return the true pose in the floor frame, for any pose that the present TF gives."""
+        return np.asarray(self.head @ camera @ self.correction)
+
+
+class _Fit:
+    """Generalised least squares on those of a model's errors that are in `rows`."""
+
+    def __init__(self, model: MountModel, values: Floats, rows: NDArray[np.bool_]) -> None:
+        self.model, self._rows, self.values = model, rows, values
+        self._whiten = np.linalg.inv(np.linalg.cholesky(model.covariance(values)[rows][:, rows]))
+
+    def errors(self, values: Floats) -> Floats:
+        return np.asarray(self._whiten @ self.model.errors(values)[self._rows])
+
+    def solve(self, free: Sequence[int], prior: Floats | None = None) -> Floats:
+        """Return the best values, with those that are not `free` at zero."""
+        spread = np.eye(len(NAMES))[:, list(free)]
+        pull = 0 if prior is None else 1 / prior
+
+        def errors(some: Floats) -> Floats:
+            return np.append(self.errors(spread @ some), pull * (spread @ some))
+
+        return np.asarray(spread @ least_squares(errors, self.values @ spread)[0])
+
+    def worst_row(self) -> int | None:
+        """Return the row that the others contradict, if any."""
+        errors = self.errors(self.values)
+        scores = np.abs(errors @ self._whiten) / np.linalg.norm(self._whiten, axis=0)
+        stray = scores.max() > STRAY * max(1.48 * np.median(scores), 1)
+        return int(np.flatnonzero(self._rows)[scores.argmax()]) if stray else None
+
+
+def _agreeing(sightings: Sequence[Sighting], model: MountModel) -> tuple[list[Sighting], Floats]:
+    """Return the largest group that sees about the same floor, and the values that it suggests."""
+    starts = np.array([model.start(sighting) for sighting in sightings])
+    gaps = np.abs(starts[:, None, :3] - starts[:, :3])
+    gaps[..., 2] = math.pi - np.abs(gaps[..., 2] % math.tau - math.pi)
+    gaps[..., 2] *= np.hypot(*np.array([sighting.ground.up[:2] for sighting in sightings]).T)
+    distances = (gaps / (GROSS_LENGTH, GROSS_ANGLE, GROSS_ANGLE)).max(axis=2)
+    middle = np.minimum(distances, 1).sum(axis=1).argmin()
+    return [s for s, d in zip(sightings, distances[middle], strict=True) if d < 1], starts[middle]
+
+
+def _robust_fit(
+    given: Sequence[Sighting], board: Board, thickness: float
+) -> tuple[_Fit, list[int]]:
+    """Return a loose fit of all that may be unknown, without the stray sightings and pairs."""
+    period = math.pi / (2 if np.ptp(np.ptp(board.grid, axis=0)) == 0 else 1)
+    sightings, values = _agreeing(given, MountModel(given, thickness, period))
+    while 2 * len(sightings) > len(given):
+        model = MountModel(sightings, thickness, period)
+        free = [i for i in range(len(NAMES)) if model.has_head or i not in {3, *HEAD}]
+        gross = np.abs(model.errors(values).reshape(-1, 3)) > (0.5, 0.5, 2 * GROSS_ANGLE)
+        sound = ~gross.any(axis=1) | (np.arange(len(gross)) < len(sightings))
+        while True:
+            for _ in range(2):  # the covariance depends a little on the values
+                fit = _Fit(model, values, np.repeat(sound, 3))
+                values = fit.values = fit.solve(free, LOOSE)
+            if (row := fit.worst_row()) is None:
+                return fit, free
+            if row // 3 < len(sightings):
+                sightings = [s for index, s in enumerate(sightings) if index != row // 3]
+                break
+            sound[row // 3] = False
+    raise InputError(
+        "the views disagree about the floor; lay the board flat on it, check the lens's "
+        "calibration, and either keep the camera still or give its poses by TF"
+    )
+
+
+def fit_mount(sightings: Sequence[Sighting], board: Board, thickness: float = 0) -> Mount:
+    """Return the mount that sightings give. They are in the order in which they were made."""
+    fit, unknown = _robust_fit(sightings, board, thickness)
+    model, errors = fit.model, fit.errors(fit.values)
+    slopes = slopes_of(fit.errors, fit.values)
+    # If the sightings scatter more than they should, every interval widens with them.
+    slopes /= math.sqrt(max(float(errors @ errors) / max(len(errors) - len(unknown), 3), 1))
+
+    def margins(free: list[int]) -> Floats:
+        normal = slopes[:, free].T @ slopes[:, free] + np.diag(LOOSE[free] ** -2 / 100)
+        return np.asarray(1.96 * np.sqrt(np.diag(np.linalg.inv(normal))))
+
+    free: list[int] = list(FLOOR)
+    for index in unknown[len(FLOOR) :]:
+        allowed = np.maximum(LIMITS[[*free, index]], np.append(1.2 * margins(free), 0))
+        if (margins([*free, index]) < allowed).all():
+            free.append(index)
+    # The head's own place is changed only on clear evidence.
+    values, doubts, determined = fit.solve(free), DOUBTS * np.isin(range(len(NAMES)), unknown), free
+    for index, margin in zip(determined, margins(determined), strict=True):
+        if index in HEAD and abs(values[index]) < max(1.5 * margin, LIMITS[index] / 10):
+            free, doubts[index] = (
+                [i for i in free if i != index],
+                math.hypot(margin / 2, values[index]),
+            )
+    values, doubts[free] = fit.solve(free), 0
+
+    solver = np.eye(len(NAMES))[:, free] @ np.linalg.pinv(slopes[:, free])
+    sources = np.hstack([solver, (solver @ slopes - np.eye(len(NAMES))) * doubts])
+    spreads = 1.96 * np.linalg.norm(slopes_of(model.quantities, values) @ sources, axis=1)
+
+    names, placement = (*NAMES, "above"), model.reference.placement
+    possible = {NAMES[index] for index in unknown}
+    known = {NAMES[index] for index in free}
+    if placement is not None and placement.tilt is not None:
+        possible.add("above")
+        known |= {"above"} if HEAD[0] in determined else set()
+    advice = TO_DETERMINE if placement else dict.fromkeys(TO_DETERMINE, "give TF and odometry")
+    head, correction = model.corrections(values)
+    found, believed = model.quantities(values), model.quantities(0 * values)
+    return Mount(
+        {
+            n: Estimate(float(found[i]), float(spreads[i]))
+            for i, n in enumerate(names)
+            if n in known
+        },
+        {n: float(believed[i]) for i, n in enumerate(names) if n in known and placement},
+        {name: text for name, text in advice.items() if name in possible - known},
+        head @ model.reference.camera @ correction,
+        placement,
+        head,
+        correction,
+        list(model.sightings),
+        [(s.name, "not on the same floor") for s in sightings if s not in model.sightings],
+        [],
+    )

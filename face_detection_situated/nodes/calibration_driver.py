@@ -1,0 +1,45 @@
+"""Handing a calibration to a camera's driver."""
+
+from rclpy.callback_groups import ReentrantCallbackGroup
+from rclpy.clock import Clock, ClockType
+from rclpy.node import Node
+from rclpy.task import Future
+from sensor_msgs.srv import SetCameraInfo
+
+from face_detection_situated.errors import InputError
+from face_detection_situated.messages.headers import Message
+
+PATIENCE = 5.0  # seconds
+
+
+class Driver:
+    """The client of one `set_camera_info` service."""
+
+    def __init__(self, node: Node, service: str) -> None:
+        # A group of its own lets the answer arrive while the node's own service waits for it.
+        self._node, self._group = node, ReentrantCallbackGroup()
+        self._client = node.create_client(SetCameraInfo, service, callback_group=self._group)
+        self.service: str = node.resolve_service_name(service)
+
+    async def set_camera_info(self, info: Message) -> None:
+        """Send a `CameraInfo`, or raise an `InputError` that says why it was not taken."""
+        if not self._client.service_is_ready():
+            raise InputError(f"nobody serves {self.service}; remap set_camera_info to the driver's")
+        call = self._client.call_async(SetCameraInfo.Request(camera_info=info))
+        over = Future(executor=self._node.executor)
+
+        def end(*_: object) -> None:
+            if not over.done():
+                over.set_result(None)
+
+        call.add_done_callback(end)
+        timer = self._node.create_timer(
+            PATIENCE, end, self._group, Clock(clock_type=ClockType.STEADY_TIME)
+        )
+        await over
+        self._node.destroy_timer(timer)
+        if not call.done():
+            self._client.remove_pending_request(call)
+            raise InputError(f"{self.service} did not answer within {PATIENCE:g} s")
+        if not call.result().success:
+            raise InputError(f"{self.service} refused it: {call.result().status_message}")

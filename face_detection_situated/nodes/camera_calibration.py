@@ -1,0 +1,254 @@
+"""The `camera_calibration` node: a camera's topics in, its lens or its mount out.
+
+It needs no display, and it commands no motion.
+"""
+
+import time
+from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import suppress
+from functools import partial
+from pathlib import Path
+
+from rclpy.callback_groups import MutuallyExclusiveCallbackGroup
+from rclpy.node import Node
+from rclpy.qos import DurabilityPolicy, QoSProfile
+from std_msgs.msg import Header, String
+from std_srvs.srv import Trigger
+
+from face_detection_situated.calibration.board import Board
+from face_detection_situated.calibration.lens import LensCalibration
+from face_detection_situated.calibration.pictures import guidance, plot_residuals
+from face_detection_situated.calibration.reports import describe
+from face_detection_situated.calibration.settings import LensSettings, MountSettings
+from face_detection_situated.errors import InputError
+from face_detection_situated.geometry.camera_file import write_camera, write_keeping
+from face_detection_situated.messages.camera_info import (
+    CAMERA_INFO,
+    camera_from_info,
+    info_topic,
+    is_rectified,
+)
+from face_detection_situated.messages.frames import FrameBuilder
+from face_detection_situated.messages.headers import Message, frame_of, seconds
+from face_detection_situated.messages.images import IMAGE, decode_colour
+from face_detection_situated.messages.pairing import Bundle, Pairing
+from face_detection_situated.messages.placements import RobotFrames
+from face_detection_situated.messages.sensors import image_message, info_message
+from face_detection_situated.messages.stream_settings import StreamSettings
+from face_detection_situated.messages.transforms import MissingTransformError
+from face_detection_situated.nodes.calibration_driver import Driver
+from face_detection_situated.nodes.calibration_session import CalibratorSettings, Session
+from face_detection_situated.nodes.health import Health
+from face_detection_situated.nodes.inputs import Input, subscribe_to_tf
+from face_detection_situated.nodes.parameters import Values, bind_parameters
+from face_detection_situated.nodes.ros_messages import make, message_type
+from face_detection_situated.nodes.spin import spin, steady_timer
+
+GROUPS = (CalibratorSettings, Board, LensSettings, MountSettings, StreamSettings)
+KEEPING_VIEWS = {"output", "camera_name", "model", "max_wait", "max_depth_skew"}
+GUIDANCE_PERIOD = 0.09  # seconds
+
+
+class CameraCalibration(Node):  # type: ignore[misc]
+    """Boards are searched for on a second thread, in the newest image whenever it is free."""
+
+    def __init__(self) -> None:
+        super().__init__("camera_calibration")
+        self._health, self._frames = Health(self), RobotFrames()
+        self._pairing = Pairing(StreamSettings())
+        self._pairing.transforms = self._frames
+        self._values: Values = {}
+        self._session: Session
+        bind_parameters(self, GROUPS, self._apply)
+        self._worker = ThreadPoolExecutor(1)
+        self._job: Future[None] | None = None
+        self._waiting: Bundle | None = None
+        self._info: Message | None = None
+        self._frame_id, self._said, self._shown_at, self._images = "", "", 0.0, 0
+
+        self._inputs = {
+            role: Input.of_images(self, role, partial(self._receive, role))
+            for role in ("image", "depth")
+        }
+        image, depth = self._inputs["image"].topic, self._inputs["depth"].topic
+        self._builder = FrameBuilder(self._pairing, image, depth)
+        for role, name, beside in (
+            ("info", "camera_info", info_topic(image)),
+            ("depth_info", "depth/camera_info", info_topic(depth)),
+        ):
+            remapped = self.resolve_topic_name(name) != self.resolve_topic_name(
+                name, only_expand=True
+            )
+            if role == "info" or remapped or beside != info_topic(image):
+                topic = name if remapped else beside
+                self._inputs[role] = Input(self, topic, [CAMERA_INFO], partial(self._receive, role))
+        subscribe_to_tf(self, self._receive)
+
+        name = "set_camera_info"
+        remapped = self.resolve_service_name(name) != self.resolve_service_name(
+            name, only_expand=True
+        )
+        self._driver = Driver(
+            self, name if remapped else info_topic(image).removesuffix("camera_info") + name
+        )
+        latched = QoSProfile(depth=1, durability=DurabilityPolicy.TRANSIENT_LOCAL)
+        self._status = self.create_publisher(String, "~/status", latched)
+        self._guidance = self.create_publisher(message_type(IMAGE), "~/guidance", 2)
+        services = MutuallyExclusiveCallbackGroup()
+        for action in ("save", "commit", "reset"):
+            self.create_service(
+                Trigger, f"~/{action}", self._serving(action), callback_group=services
+            )
+        steady_timer(self, 0.05, self._drain)
+        steady_timer(self, 0.25, self._follow)
+        steady_timer(self, 1.0, self._report)
+
+    def _apply(self, values: Values) -> None:
+        for group in GROUPS:
+            group.pick(values)
+        changed = {name for name in values if self._values.get(name) != values[name]}
+        if changed - KEEPING_VIEWS:
+            self._session = Session(values, self._session.lens if self._values else None)
+        self._session.model = LensSettings.pick(values).model
+        self._values, self._pairing.settings = dict(values), StreamSettings.pick(values)
+
+    def _receive(self, role: str, message: Message) -> None:
+        with self._health.surviving(role):
+            self._pairing.add(role, message, time.monotonic())
+            if role == "info":
+                self._info = message
+            elif role == "image":
+                self._images, self._frame_id = self._images + 1, frame_of(message)
+                self._show(message)
+        self._drain()
+
+    def _show(self, image: Message) -> None:
+        now, progress = time.monotonic(), self._session.progress
+        if self._guidance.get_subscription_count() and now - self._shown_at > GUIDANCE_PERIOD:
+            self._shown_at = now
+            picture = guidance(
+                decode_colour(image),
+                progress.views,
+                progress.seen,
+                progress.covered,
+                progress.lines,
+            )
+            self._guidance.publish(image_message(make, image.header, picture, "bgr8"))
+
+    def _drain(self) -> None:
+        for bundle in self._pairing.ready(time.monotonic()):
+            self._waiting = bundle
+        if self._job is not None and self._job.done():
+            job, self._job = self._job, None
+            with self._health.surviving("image"):
+                job.result()
+        if self._job is None and self._waiting is not None:
+            bundle, self._waiting = self._waiting, None
+            with self._health.surviving("image"):
+                self._start(bundle)
+        if (text := "\n".join(self._session.progress.lines)) != self._said:
+            if text.partition("\n")[2] != self._said.partition("\n")[2]:
+                self.get_logger().info(self._session.progress.advice)
+            self._said = text
+            self._status.publish(String(data=text))
+
+    def _start(self, bundle: Bundle) -> None:
+        built, placement = self._builder.build(bundle), None
+        if self._session.settings.method == "mount":
+            for name in built.problems.keys() & (
+                {"depth"} if self._session.lens else {"depth", "camera"}
+            ):
+                self._health.note(name, built.problems[name])
+            try:
+                mount = MountSettings.pick(self._values)
+                placement = self._frames.placement(bundle.image, self._pairing.settings, mount)
+            except MissingTransformError as error:
+                self._health.note("pose", str(error))
+        name = f"the image at {seconds(bundle.image):.2f}"
+        self._job = self._worker.submit(self._session.take, built.frame, placement, name)
+
+    def _serving(self, action: str) -> object:
+        async def serve(_: Message, response: Message) -> Message:
+            done: list[str] = []
+            try:
+                if action == "reset":
+                    self._session = Session(self._values, self._session.lens)
+                    done.append("the views are forgotten")
+                elif action == "save":
+                    self._save(done)
+                else:
+                    await self._commit(done)
+                response.success = True
+            except (InputError, OSError) as error:
+                done.append(f"error: {error}")
+            response.message = "\n".join(done)
+            self.get_logger().info(response.message)
+            return response
+
+        return serve
+
+    def _output(self) -> Path:
+        return Path(self._values["output"]).expanduser().absolute()
+
+    def _save(self, done: list[str]) -> None:
+        progress, path, stream = self._session.progress, self._output(), self._pairing.settings
+        if (result := progress.result) is None:
+            raise InputError(progress.refusal)
+        camera_frame = (stream.optical_frame and self._frame_id) or "camera_optical_frame"
+        done.append(describe(result, (stream.floor_frame, camera_frame)))
+        if isinstance(result, LensCalibration):
+            kept = write_camera(path, result.camera, self._values["camera_name"])
+            self._session.lens = result
+        else:
+            path = path.parent / f"{path.stem}_mount.txt"
+            kept = write_keeping(path, done[0] + "\n")
+        done.append(f"wrote {path}" + (f"; the old file is {kept}" if kept else ""))
+        if isinstance(result, LensCalibration):
+            plot_residuals(path.parent / f"{path.stem}_residuals.png", result)
+
+    async def _commit(self, done: list[str]) -> None:
+        if self._session.settings.method != "lens":
+            raise InputError("a driver takes only the lens; for the mount, call ~/save")
+        self._save(done)
+        lens, info, path = self._session.lens, self._info, self._output()
+        assert lens is not None
+        if is_rectified(self._inputs["image"].topic):
+            raise InputError("the images are rectified, and the driver needs the raw images' lens")
+        if info is not None:
+            cropped = info.roi.width not in {0, info.width} or info.roi.height not in {
+                0,
+                info.height,
+            }
+            if cropped or max(info.binning_x, info.binning_y) > 1:
+                raise InputError(
+                    "the images are binned or cropped; the driver needs the full ones'"
+                )
+            # The driver overwrites its own file, so what it publishes now is kept first.
+            old = None
+            with suppress(InputError):
+                old = camera_from_info(info)
+            if old is not None:
+                path = path.parent / f"{path.stem}_before.yaml"
+                write_camera(path, old, self._values["camera_name"])
+                done.append(f"the driver's old calibration is in {path}")
+        header = Header(stamp=self.get_clock().now().to_msg(), frame_id=self._frame_id)
+        await self._driver.set_camera_info(info_message(make, header, lens.camera))
+        done.append(f"{self._driver.service} took the calibration")
+
+    def _follow(self) -> None:
+        for source in self._inputs.values():
+            source.follow()
+
+    def _report(self) -> None:
+        self._health.note("image_topic", silence := self._inputs["image"].silence())
+        figures = {"images": self._images, "views": self._session.progress.count}
+        self._health.publish(figures, working=not silence)
+
+
+def main() -> None:
+    """Run the node."""
+    spin(CameraCalibration)
+
+
+if __name__ == "__main__":
+    main()
