@@ -6,11 +6,13 @@ A board's frame has its origin amid the points, x to the right, y down and z int
 import re
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Any
 
 import cv2
 import numpy as np
 from numpy.typing import NDArray
 
+from face_detection_situated.calibration.dictionaries import dictionary_named
 from face_detection_situated.errors import InputError
 from face_detection_situated.options import Options, option
 
@@ -47,6 +49,8 @@ class Board(Options):
             raise InputError(
                 f"marker must be 0.3 to 0.9 of the square's {self.square:g} m, not {self.marker:g}"
             )
+        if self.pattern == "charuco":
+            _ = self.markers
 
     def __str__(self) -> str:
         name = {"chessboard": "chessboard", "charuco": "ChArUco board"}.get(self.pattern)
@@ -68,6 +72,11 @@ class Board(Options):
     def marker_share(self) -> float:
         """A marker's side in squares."""
         return self.marker / self.square or MARKER_SHARE
+
+    @cached_property
+    def markers(self) -> Any:
+        """A ChArUco board's dictionary, as OpenCV holds it."""
+        return dictionary_named(self.dictionary, len(self.squares(black=False)))
 
     @property
     def radius(self) -> float:

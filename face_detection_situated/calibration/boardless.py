@@ -14,7 +14,7 @@ from face_detection_situated.calibration.board import Bytes, Floats
 from face_detection_situated.calibration.estimates import Estimate
 from face_detection_situated.calibration.expansion import focus_of_expansion, track
 from face_detection_situated.calibration.finding import as_grey
-from face_detection_situated.calibration.grid_map import GridMap, fit_grid_map, fit_radial
+from face_detection_situated.calibration.grid_map import GridMap, fit_distortion, fit_grid_map
 from face_detection_situated.calibration.lattice import find_lattice
 from face_detection_situated.calibration.rectangles import find_rectangle
 from face_detection_situated.calibration.vanishing import MIN_VIEWS, focal_length, refocused
@@ -127,7 +127,7 @@ def calibrate_boardless(
     covariance = np.diag([*doubt, DISTORTION_DOUBT, 0]) ** 2 * (start is None)
 
     if maps:
-        camera, covariance = fit_radial(maps, guess, doubt)
+        camera, covariance = fit_distortion(maps, guess, doubt)
         best = max(maps, key=lambda one: len(one.pixels))
         notes.append(
             f"a map of degree {best.degree} straightens {len(best.pixels)} cells from "
@@ -145,7 +145,7 @@ def calibrate_boardless(
         if not maps:
             camera, covariance[:2, :2] = replace(camera, cx=x, cy=y), np.diag(doubt**2)
         elif (gaps**2 / (doubt**2 + np.diag(covariance)[:2])).sum() < 14:
-            camera, covariance = fit_radial(maps, replace(guess, cx=x, cy=y), doubt)
+            camera, covariance = fit_distortion(maps, replace(guess, cx=x, cy=y), doubt)
         else:
             notes.append("the grid's centre of distortion contradicts it, and is used in its place")
 

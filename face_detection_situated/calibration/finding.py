@@ -19,6 +19,8 @@ SEARCH_SIDES = (640, 1280, 2048)  # pixels; the cost of a search is bounded by t
 MIN_POINTS = 8
 MAX_STRAY_BLOBS = 120  # OpenCV's search for a grid takes minutes among thousands
 
+_QUADRANTS, _CROSSED = np.array([(1, 1), (-1, -1), (1, -1), (-1, 1)]), np.array([1, 1, -1, -1])
+
 Rough = tuple[Floats, Floats]  # points in squares, and their pixels
 
 
@@ -111,7 +113,11 @@ def _refined(grey: Bytes, board: Board, grid: Floats, pixels: Floats) -> View | 
         sound = centre_circles(patches, board)
     else:
         sound = centre_corners(patches, board, patches.blur(board))
-    if sound.mean() < 0.75 or not _spans_a_plane(grid[sound]) or _goes_on(patches, board):
+    if sound.mean() < 0.75 or not _spans_a_plane(grid[sound]):
+        return None
+    if not patches.in_order() or _goes_on(patches, board):
+        return None
+    if board.pattern == "chessboard" and not _is_chequered(patches, board, sound):
         return None
     # OpenCV may list the points as seen from behind.
     grid = grid * (1, np.sign(np.linalg.det(patches.axes).sum()))
@@ -120,18 +126,32 @@ def _refined(grey: Bytes, board: Board, grid: Floats, pixels: Floats) -> View | 
     return View(points[sound], patches.pixels[sound], size, patches.blur(board))
 
 
+def _is_chequered(patches: Patches, board: Board, sound: NDArray[np.bool_]) -> bool:
+    """Return whether the corners bound squares.
+
+    Asked for the wrong size, OpenCV joins corners askew, skips some, or adds the board's edge.
+    """
+    rows = sound.reshape(board.shape[::-1])
+    if min(rows.mean(axis=0).min(), rows.mean(axis=1).min()) < 0.3:
+        return False
+    colours = (-1) ** np.round((board.grid - board.grid[0]).sum(axis=1))
+    spots = ((0.15, 0.4), (0.4, 0.15), (0.4, 0.4))
+    contrasts = [patches.sample(_QUADRANTS * at)[..., 0] @ _CROSSED * colours for at in spots]
+    signs = np.sign(contrasts)[np.isfinite(contrasts)]
+    return bool(abs(signs.sum()) > 0.8 * len(signs))
+
+
 def _goes_on(patches: Patches, board: Board) -> bool:
     """Return whether the pattern repeats past one of its sides: it is part of a larger one."""
     if board.pattern not in {"chessboard", "circles"}:
         return False
-    around = np.array([(1, 1), (-1, -1), (1, -1), (-1, 1)]) * 0.3
-    sign = -1
+    around, sign = 0.3 * _QUADRANTS, -1
     if board.has_circles:
         around, sign = np.array([(0, 0), (0, 0), (0.5, 0.4), (-0.4, -0.5)]), 1
-    here = patches.sample(around)[..., 0] @ (1, 1, -1, -1)
+    here = patches.sample(around)[..., 0] @ _CROSSED
     for outward in np.vstack([np.eye(2), -np.eye(2)]):
         side = board.grid @ outward == (board.grid @ outward).max()
-        beyond = patches.sample(around + outward)[..., 0] @ (1, 1, -1, -1)
+        beyond = patches.sample(around + outward)[..., 0] @ _CROSSED
         if (sign * beyond * here > 0.7 * here**2)[side].mean() > 0.7:
             return True
     return False
@@ -160,14 +180,14 @@ class Misses:
             f"which counts {counted.get(board.pattern, 'circles')}, "
             "and show the whole board, sharp and with a white margin"
         )
-        return f"a {board} is in {share} of the {total} images; {advice}"
+        return f"the {board} is in {share} of the {total} images; {advice}"
 
 
 def other_board(image: NDArray[Any], board: Board) -> str:
     """Return which setting to change, if an image shows a board that is nearly `board`."""
     for other in _alternatives(shrunk(as_grey(image), SEARCH_SIDES[1]), board):
         if other.shape != board.shape:
-            return f"it looks like a {other}: set size to {other.size}"
+            return f"it looks like {other.size}: set size to {other.size}"
         return f"its markers are of another dictionary: set dictionary to {other.dictionary}"
     return ""
 
@@ -182,10 +202,11 @@ def _alternatives(grey: Bytes, board: Board) -> Iterator[Board]:
         with suppress(cv2.error):
             flags = cv2.CALIB_CB_LARGER | cv2.CALIB_CB_EXHAUSTIVE
             found, _, meta = cv2.findChessboardCornersSBWithMeta(grey, (3, 3), flags)
-            sizes = [(max(meta.shape), min(meta.shape))] if found else []
+            long, short = sorted(meta.shape, reverse=True) if found else (0, 0)
+            sizes = [(long - a, short - b) for a in range(3) for b in range(3 - a)]
             sizes = [size for size in sizes if size != (rows, columns)]
     elif board.pattern != "circles":
-        sizes.insert(0, (rows, columns))
+        sizes = [(rows, columns), *sizes, (columns, rows + 2), (columns, rows - 2)]
     if board.pattern == "charuco" and len(markers.find_markers(grey, board)) < 4:
         sizes, changes = [], [{"dictionary": f"{n}x{n}_1000"} for n in range(4, 8)]
     for change in changes + [{"size": f"{a}x{b}"} for a, b in sizes if (a, b) != board.shape]:

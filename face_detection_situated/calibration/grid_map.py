@@ -14,6 +14,9 @@ from face_detection_situated.calibration.lens_solver import rms
 from face_detection_situated.geometry.camera import Camera
 
 MAX_ERROR = 0.05  # of a cell; a rougher lattice is not a regular grid
+# The usual size of p1 and p2. On one flat grid they look just like a shift of the centre.
+TANGENTIAL = 0.001
+FITTED_CELLS = 300
 
 
 def _terms(points: Floats, degree: int) -> Floats:
@@ -65,29 +68,31 @@ def fit_grid_map(places: Floats, pixels: Floats) -> GridMap | None:
     return fitted if fitted.error < MAX_ERROR * cell else None
 
 
-def fit_radial(maps: Sequence[GridMap], guess: Camera, doubt: Floats) -> tuple[Camera, Floats]:
-    """Return the camera whose distortion matches the maps, and the covariance of cx, cy, k1, k2.
+def fit_distortion(maps: Sequence[GridMap], guess: Camera, doubt: Floats) -> tuple[Camera, Floats]:
+    """Return the camera that matches the maps, and the covariance of its cx, cy, k1, k2, p1, p2.
 
     The focal length stays the guess's. `doubt` is the standard deviation of its cx and cy.
     """
     focal, centre = np.array([guess.fx, guess.fy]), np.array([guess.cx, guess.cy])
-    straight = [(grid(grid.pixels) - centre) / focal for grid in maps]
+    cells = [grid.pixels[:: math.ceil(len(grid.pixels) / FITTED_CELLS)] for grid in maps]
+    straight = [(grid(some) - centre) / focal for grid, some in zip(maps, cells, strict=True)]
     # The map has smoothed the cells' noise away, and what it cannot follow is not in its error.
-    noise = 1.5 * max(0.02, *(grid.error for grid in maps))
+    noise = 2 * max(0.02, *(grid.error for grid in maps))
+
+    def camera(values: Floats) -> Camera:
+        cx, cy = centre + values[:2] * focal
+        return replace(guess, cx=cx, cy=cy, distortion=(*values[2:6], 0), model="plumb_bob")
 
     def errors(values: Floats) -> Floats:
-        shift, (k1, k2), misses = values[:2], values[2:4], []
-        for grid, points, view in zip(maps, straight, values[4:].reshape(-1, 8), strict=True):
-            plane = cv2.perspectiveTransform(
-                points[None], np.eye(3) + np.append(view, 0).reshape(3, 3)
-            )[0]
-            squared = (plane**2).sum(axis=1, keepdims=True)
-            seen = (plane * (1 + k1 * squared + k2 * squared**2) + shift) * focal + centre
-            misses.append((seen - grid.pixels).ravel() / noise)
-        return np.concatenate([*misses, shift * focal / doubt])
+        lens, misses = camera(values), []
+        for seen, points, view in zip(cells, straight, values[6:].reshape(-1, 8), strict=True):
+            rays = (
+                np.insert(points, 2, 1, axis=1) @ (np.eye(3) + np.append(view, 0).reshape(3, 3)).T
+            )
+            misses.append((lens.project(rays) - seen).ravel() / noise)
+        return np.concatenate([*misses, values[:2] * focal / doubt, values[4:6] / TANGENTIAL])
 
-    values, covariance = least_squares(errors, np.zeros(4 + 8 * len(maps)))
+    values, covariance = least_squares(errors, np.zeros(6 + 8 * len(maps)))
     covariance *= max(float(np.mean(errors(values) ** 2)), 1)
-    (cx, cy), units = centre + values[:2] * focal, np.append(focal, (1, 1))
-    camera = replace(guess, cx=cx, cy=cy, distortion=(*values[2:4], 0, 0, 0), model="plumb_bob")
-    return camera, covariance[:4, :4] * np.outer(units, units)
+    units = np.append(focal, np.ones(4))
+    return camera(values), covariance[:6, :6] * np.outer(units, units)

@@ -81,7 +81,7 @@ def _need_views(usable: int, given: int) -> None:
     if usable < MIN_VIEWS:
         share = f"{usable}" if usable == given else f"{usable} of the {given}"
         raise InputError(
-            f"too few views: {share} different views of the board can be used, and at least "
+            f"too few views: {share} can be used, not counting repeats, and at least "
             f"{MIN_VIEWS} are needed; take 15 or more, moving and tilting the board between them"
         )
 
@@ -140,7 +140,10 @@ def _assess(fit: LensFit, size: tuple[int, int], dropped: list[tuple[str, str]])
         )
     notes = [f"the error is high; {causes}"] if error > POOR_ERROR * diagonal else []
     if _folds(fit.lens, model, size):
-        notes.append("the model does not reach the image's corners; add views that fill them")
+        notes.append(
+            "the model gives no ray for the image's corners; unless they lie over 90 degrees off "
+            "the axis, add views that fill them"
+        )
     names = ("fx", "fy", "cx", "cy", *COEFFICIENTS[model])
     lens = np.where(np.diag(fit.prior) > 1e15, 0, fit.lens)
     return LensCalibration(

@@ -102,12 +102,14 @@ def first_guess(views: Sequence[View], model: str) -> Camera:
     some = [views[index] for index in smooth[:: math.ceil(len(smooth) / START_VIEWS)]]
     width, height = size = views[0].size
 
-    def misfit(camera: Camera) -> float:
-        return float(np.mean([min([1e9] + [e for e, _ in poses_of(camera, v)]) for v in some]))
+    def misfit(camera: Camera, step: int = 1) -> float:
+        return float(
+            np.mean([min([1e9] + [e for e, _ in poses_of(camera, v)]) for v in some[::step]])
+        )
 
     centre, focals = ((width - 1) / 2, (height - 1) / 2), max(size) * 0.3 * 1.6 ** np.arange(6)
     guesses = [Camera(*size, f, f, *centre, model=model) for f in focals]
-    guess = min(guesses, key=misfit)
+    guess = min(guesses, key=lambda camera: misfit(camera, math.ceil(len(some) / 4)))
     points = [view.points[None].astype(np.float32) for view in some]
     pixels = [view.pixels[None].astype(np.float32) for view in some]
     with suppress(cv2.error, ValueError):

@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 
 from face_detection_situated.calibration.board import Board, View
 from face_detection_situated.calibration.finding import Misses, find_board
-from face_detection_situated.calibration.lens import MIN_VIEWS, LensCalibration, fit_lens
+from face_detection_situated.calibration.lens import LensCalibration, fit_lens
 from face_detection_situated.errors import InputError
 
 MAX_VIEWS = 80  # past this, the view that is most like another makes room
@@ -81,13 +81,14 @@ class LensViews:
         self.views: list[View] = []
         self.seen: View | None = None
         self.passed: list[tuple[str, str]] = []
-        self.misses = Misses(board)
+        self.misses, self._found = Misses(board), 0
 
     def offer(self, image: NDArray[Any], name: str = "") -> str:
         """Look at an image; return `KEPT`, or why it was not kept."""
         self.seen = find_board(image, self.board, name)
         if self.seen is None:
             self.misses.add(image)
+        self._found += self.seen is not None
         verdict = NO_BOARD if self.seen is None else self._judge(self.seen)
         if verdict != KEPT:
             self.passed = [*self.passed[-999:], (name, verdict)]
@@ -117,10 +118,13 @@ class LensViews:
 
     def solve(self, model: str = "plumb_bob") -> LensCalibration:
         """Return the calibration, or raise an `InputError` that says what to change."""
-        if len(self.views) < MIN_VIEWS and self.misses.count > len(self.views):
-            raise InputError(self.misses.explain(len(self.views)))
         _refuse_two_cameras(self.views, model)
-        result = fit_lens(self.views, model)
+        try:
+            result = fit_lens(self.views, model)
+        except InputError as error:
+            if self.misses.count > self._found:
+                raise InputError(self.misses.explain(self._found)) from error
+            raise
         return replace(result, dropped=self.passed + result.dropped)
 
 

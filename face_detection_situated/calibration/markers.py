@@ -4,55 +4,29 @@ OpenCV changed its ArUco calls in 4.7 and its board's layout in 4.6, so it is as
 markers, and the corners between them are placed here.
 """
 
-from functools import cache
-from typing import Any
-
 import cv2
 import numpy as np
 
 from face_detection_situated.calibration.board import Board, Bytes, Floats
-from face_detection_situated.errors import InputError
+from face_detection_situated.calibration.dictionaries import aruco
 
 _AROUND = np.array([(-0.5, -0.5), (0.5, -0.5), (0.5, 0.5), (-0.5, 0.5)])
 MAX_MISFIT = 0.12  # squares, between two neighbouring markers and the place that the board gives
 
 
-def _aruco() -> Any:
-    if not hasattr(cv2, "aruco"):
-        raise InputError("this OpenCV has no ArUco module; ChArUco needs its contrib build, or 4.7")
-    return cv2.aruco
-
-
-def dictionary_names() -> list[str]:
-    """Return the dictionaries that OpenCV has."""
-    return sorted({name[5:].lower() for name in dir(_aruco()) if name.startswith("DICT_")})
-
-
-@cache
-def dictionary_of(board: Board) -> Any:
-    """Return a board's dictionary, or say why it cannot serve."""
-    name = board.dictionary.lower().removeprefix("dict_")
-    if name not in dictionary_names():
-        raise InputError(f"dictionary must be one of {', '.join(dictionary_names())}, not {name!r}")
-    dictionary = _aruco().getPredefinedDictionary(getattr(_aruco(), f"DICT_{name.upper()}"))
-    if (needed := len(board.squares(black=False))) > len(dictionary.bytesList):
-        raise InputError(f"a {board} needs {needed} markers; the dictionary {name} has fewer")
-    return dictionary
-
-
 def marker_cells(board: Board, index: int) -> Bytes:
     """Return a marker with its border, at one pixel a cell."""
-    draw = getattr(_aruco(), "generateImageMarker", None) or _aruco().drawMarker
-    dictionary = dictionary_of(board)
+    draw = getattr(aruco(), "generateImageMarker", None) or aruco().drawMarker
+    dictionary = board.markers
     return np.asarray(draw(dictionary, index, dictionary.markerSize + 2), np.uint8)
 
 
 def find_markers(grey: Bytes, board: Board) -> dict[int, Floats]:
     """Return the four corners of each marker, by its number."""
-    if hasattr(_aruco(), "ArucoDetector"):
-        corners, ids, _ = _aruco().ArucoDetector(dictionary_of(board)).detectMarkers(grey)
+    if hasattr(aruco(), "ArucoDetector"):
+        corners, ids, _ = aruco().ArucoDetector(board.markers).detectMarkers(grey)
     else:
-        corners, ids, _ = _aruco().detectMarkers(grey, dictionary_of(board))
+        corners, ids, _ = aruco().detectMarkers(grey, board.markers)
     numbers = [] if ids is None else ids.ravel().tolist()
     return {i: quad.reshape(4, 2).astype(float) for i, quad in zip(numbers, corners, strict=True)}
 

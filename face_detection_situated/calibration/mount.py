@@ -9,7 +9,13 @@ from numpy.typing import NDArray
 
 from face_detection_situated.calibration.board import Board, Floats
 from face_detection_situated.calibration.estimates import Estimate, least_squares, slopes_of
-from face_detection_situated.calibration.mount_model import LENGTHS, NAMES, MountModel
+from face_detection_situated.calibration.mount_model import (
+    LENGTHS,
+    NAMES,
+    PAN_ZERO,
+    YAW,
+    MountModel,
+)
 from face_detection_situated.calibration.sightings import Placement, Sighting, angle_between
 from face_detection_situated.errors import InputError
 from face_detection_situated.geometry.ground import Ground
@@ -17,20 +23,18 @@ from face_detection_situated.geometry.poses import Pose
 
 _IS_LENGTH = np.array([name in LENGTHS for name in NAMES])
 LIMITS = np.where(_IS_LENGTH, 0.02, math.radians(1))  # a wider margin than this is undetermined
-# How wrong TF may be in what is not fitted. An unseen heading only turns the whole picture.
-DOUBTS = np.where(_IS_LENGTH, 0.02, math.radians(1)) * ~np.isin(NAMES, ("pan_zero", "yaw"))
+DOUBTS = LIMITS  # the standard deviation of TF's error in what is not fitted
 LOOSE = np.where(np.arange(len(NAMES)) < 3, 100, 10 * LIMITS)  # keeps the first fit well posed
 FLOOR, HEAD = (0, 1, 2), (7, 8, 9)
-STRAY = 6.0  # standard deviations
+STRAY, SLIGHT = 6.0, 0.004  # standard deviations; metres or radians that are never stray
 GROSS_LENGTH, GROSS_ANGLE = 0.15, math.radians(12)
 
-TO_DETERMINE = {
-    "pan_zero": "drive straight for half a metre with the board in view",
-    "yaw": "tilt the head, or drive straight for half a metre, with the board in view",
-    "forward": "pan the head or turn the base by 20 degrees each way, with the board in view",
-    "left": "pan the head or turn the base by 20 degrees each way, with the board in view",
-    "above": "tilt the head over 30 degrees or more, with the board in view",
-}
+_DRIVE = "drive straight for half a metre with the board in view"
+_PAN = "pan the head by 20 degrees each way with the board in view"
+_TILT = "tilt the head through 25 degrees or more with the board in view"
+_TURN = "turn the base by 20 degrees each way with the board in view"
+WITH_HEAD = {"pan_zero": _DRIVE, "forward": _PAN, "left": _PAN, "yaw": _TILT, "above": _TILT}
+WITHOUT_HEAD = {"yaw": _DRIVE, "forward": _TURN, "left": _TURN}
 
 
 @dataclass(frozen=True, eq=False)
@@ -99,12 +103,33 @@ class _Fit:
 
         return np.asarray(spread @ least_squares(errors, self.values @ spread)[0])
 
-    def worst_row(self) -> int | None:
-        """Return the row that the others contradict, if any."""
-        errors = self.errors(self.values)
-        scores = np.abs(errors @ self._whiten) / np.linalg.norm(self._whiten, axis=0)
-        stray = scores.max() > STRAY * max(1.48 * np.median(scores), 1)
-        return int(np.flatnonzero(self._rows)[scores.argmax()]) if stray else None
+    def stray(self, free: Sequence[int]) -> int | None:
+        """Return the sighting or the pair, counted in that order, that the others contradict.
+
+        One stray can hide another, so up to a third are set aside in turn, and each is judged by
+        the scatter of what then remains.
+        """
+        slopes = slopes_of(self.errors, self.values)[:, free]
+        fitted = slopes @ np.linalg.solve(slopes.T @ slopes + np.diag(LOOSE[free] ** -2), slopes.T)
+        weights = self._whiten.T @ (np.eye(len(slopes)) - fitted) @ self._whiten
+        errors = self.model.errors(self.values)[self._rows]
+        blocks, freedom = np.arange(len(errors)).reshape(-1, 3), len(errors) - np.trace(fitted)
+        ridge, order, gains = 1e-9 * np.abs(weights).max() * np.eye(3), [], [0.0]
+        while len(order) < len(blocks) // 3 and freedom - 3 * len(order) > 5.5:
+            pulls = (weights @ errors).reshape(-1, 3, 1)
+            inverses = np.linalg.inv(weights[blocks[..., None], blocks[:, None]] + ridge)
+            gaps = inverses @ pulls
+            gain = (gaps * pulls).sum(axis=(1, 2)) * (np.abs(gaps).max(axis=(1, 2)) > SLIGHT)
+            if not gain[worst := int(gain.argmax())] > 0:
+                break
+            order.append(worst)
+            gains.append(gain[worst])
+            side = weights[:, blocks[worst]]
+            weights = weights - side @ inverses[worst] @ side.T
+        scatter = max(float(errors @ weights @ errors) / max(freedom - 3 * len(order), 1), 1)
+        if max(gains) > STRAY**2 * scatter:
+            return int(np.flatnonzero(self._rows[::3])[order[0]])
+        return None
 
 
 def _agreeing(sightings: Sequence[Sighting], model: MountModel) -> tuple[list[Sighting], Floats]:
@@ -126,19 +151,19 @@ def _robust_fit(
     sightings, values = _agreeing(given, MountModel(given, thickness, period))
     while 2 * len(sightings) > len(given):
         model = MountModel(sightings, thickness, period)
-        free = [i for i in range(len(NAMES)) if model.has_head or i not in {3, *HEAD}]
+        free = [i for i in range(len(NAMES)) if model.has_head or i not in {PAN_ZERO, *HEAD}]
         gross = np.abs(model.errors(values).reshape(-1, 3)) > (0.5, 0.5, 2 * GROSS_ANGLE)
         sound = ~gross.any(axis=1) | (np.arange(len(gross)) < len(sightings))
         while True:
             for _ in range(2):  # the covariance depends a little on the values
                 fit = _Fit(model, values, np.repeat(sound, 3))
                 values = fit.values = fit.solve(free, LOOSE)
-            if (row := fit.worst_row()) is None:
+            if (stray := fit.stray(free)) is None:
                 return fit, free
-            if row // 3 < len(sightings):
-                sightings = [s for index, s in enumerate(sightings) if index != row // 3]
+            if stray < len(sightings):
+                sightings = [s for index, s in enumerate(sightings) if index != stray]
                 break
-            sound[row // 3] = False
+            sound[stray] = False
     raise InputError(
         "the views disagree about the floor; lay the board flat on it, check the lens's "
         "calibration, and either keep the camera still or give its poses by TF"
@@ -171,6 +196,8 @@ def fit_mount(sightings: Sequence[Sighting], board: Board, thickness: float = 0)
                 math.hypot(margin / 2, values[index]),
             )
     values, doubts[free] = fit.solve(free), 0
+    if PAN_ZERO in free and YAW not in free:  # then the zero is where the camera itself looks ahead
+        doubts[[YAW, HEAD[2]]] = 0
 
     solver = np.eye(len(NAMES))[:, free] @ np.linalg.pinv(slopes[:, free])
     sources = np.hstack([solver, (solver @ slopes - np.eye(len(NAMES))) * doubts])
@@ -182,7 +209,10 @@ def fit_mount(sightings: Sequence[Sighting], board: Board, thickness: float = 0)
     if placement is not None and placement.tilt is not None:
         possible.add("above")
         known |= {"above"} if HEAD[0] in determined else set()
-    advice = TO_DETERMINE if placement else dict.fromkeys(TO_DETERMINE, "give TF and odometry")
+    advice = WITH_HEAD if model.has_head else WITHOUT_HEAD
+    if placement is None or placement.base is None:
+        needy = [name for name, text in advice.items() if text in {_DRIVE, _TURN}]
+        advice = advice | {name: f"give odometry by TF, and {advice[name]}" for name in needy}
     head, correction = model.corrections(values)
     found, believed = model.quantities(values), model.quantities(0 * values)
     return Mount(

@@ -17,13 +17,14 @@ from face_detection_situated.geometry.poses import Pose, camera_pose, from_angle
 
 # The unknowns, as changes to TF. Of two that the views cannot tell apart, the earlier is fitted.
 NAMES = (
-    *("height", "pitch", "roll", "pan_zero", "yaw", "forward", "left"),
+    *("height", "pitch", "roll", "pan_zero", "forward", "left", "yaw"),
     *("head_height", "head_pitch", "head_roll"),
 )
+PAN_ZERO, YAW = NAMES.index("pan_zero"), NAMES.index("yaw")
 LENGTHS = ("height", "forward", "left", "above", "head_height")
 
 # Standard deviations.
-JOINT_PLAY = math.radians(0.05)
+JOINT_PLAY = math.radians(0.05)  # and a base's rocking
 LATENCY = 0.03  # seconds between an image and its stamp
 ODOMETRY_SCALE, ODOMETRY_CURVE, ODOMETRY_SLIP = 0.02, math.radians(0.5), 0.002  # a metre
 STILL = 1e-3  # metres or radians
@@ -62,9 +63,9 @@ class MountModel:
         self.reference = min(sightings, key=lambda s: round(abs(heading(s.camera)), 2))
         self._pose, placement = self.reference.camera, self.reference.placement
         self._angles = np.array([heading(self._pose), *attitude(self._pose[2, :3])])
-        self._head_moved = any(moved(self._pose, camera) for camera in self._cameras)
+        head_moved = any(moved(self._pose, camera) for camera in self._cameras)
         pan = None if placement is None else placement.pan
-        self.has_head = self._head_moved or pan is not None
+        self.has_head = head_moved or pan is not None
         # The offsets are measured from the pan axis, along the camera's heading.
         self._axes = from_angles(
             (0, 0, 0) if pan is None else pan[:3, 3], yaw=self._angles[0] * self.has_head
@@ -77,12 +78,13 @@ class MountModel:
         worlds = bases @ self._cameras
         boards = [index for index, sighting in enumerate(sightings) if sighting.view]
         pairs = [(i, j) for i, j in pairwise(boards) if moved(worlds[i], worlds[j])]
+        self._robot_moved = any(moved(worlds[0], world) for world in worlds)
         self.pairs = np.array(pairs, int).reshape(-1, 2)
         self._drives = np.reshape([inverse(bases[i]) @ bases[j] for i, j in pairs], (-1, 4, 4))
 
     def corrections(self, values: Floats) -> tuple[Pose, Pose]:
         """Return `head`, in the floor frame, and `correction`, in the optical frame."""
-        height, pitch, roll, pan_zero, yaw, forward, left, head_height, lean, tip = values
+        height, pitch, roll, pan_zero, forward, left, yaw, head_height, lean, tip = values
         position = self._pose[:3, 3] + self._axes[:3, :3] @ (forward, left, height)
         camera = camera_pose(position, *(self._angles + np.array([yaw, pitch, roll])))
         pivot = from_angles(self._axes[:3, 3])
@@ -95,8 +97,8 @@ class MountModel:
         camera, placement = self._pose @ correction, self.reference.placement
         true, found = head @ camera, np.append(values, camera[2, 3])
         found[:3] = true[2, 3], *attitude(true[2, :3])
-        found[4] += self._angles[0]
-        found[5:7] = (inverse(self._axes) @ camera)[:2, 3]
+        found[6] += self._angles[0]
+        found[4:6] = (inverse(self._axes) @ camera)[:2, 3]
         found[-1] -= 0 if placement is None or placement.tilt is None else placement.tilt[2, 3]
         return found
 
@@ -110,14 +112,19 @@ class MountModel:
     def errors(self, values: Floats) -> Floats:
         """Return three errors for each sighting, then three for each pair."""
         head, correction = self.corrections(values)
-        return self._errors(head @ self._cameras @ correction @ self._boards, self._drives)
+        return self._errors(head @ self._cameras @ correction @ self._boards, self._drives, values)
 
-    def _errors(self, boards: Floats, drives: Floats) -> Floats:
+    def _errors(self, boards: Floats, drives: Floats, values: Floats) -> Floats:
         floor = np.column_stack([boards[:, 2, 3] - self._thickness, boards[:, :2, 2]])
         before, after = boards[self.pairs[:, 0]], drives @ boards[self.pairs[:, 1]]
         turn = np.angle((after[:, :2, 0] @ (1, 1j)) / (before[:, :2, 0] @ (1, 1j)))
         turn = (turn + self._period / 2) % self._period - self._period / 2
-        return np.vstack([floor, np.column_stack([(after - before)[:, :2, 3], turn])]).ravel()
+        shift = (after - before)[:, :2, 3]
+        # The errors turn with the camera. Else a heading that nothing shows could lower them, by
+        # turning them to where the noise is greatest.
+        axes = from_angles((0, 0, 0), yaw=values[PAN_ZERO] + values[YAW])[:2, :2]
+        floor[:, 1:] = floor[:, 1:] @ axes
+        return np.vstack([floor, np.column_stack([shift @ axes, turn])]).ravel()
 
     def covariance(self, values: Floats) -> Floats:
         """Return the errors' covariance, from the images, the lens, the joints and odometry."""
@@ -126,12 +133,13 @@ class MountModel:
         boards, here, effects = cameras @ self._boards, self.errors(values), []
 
         def add(board_change: Floats | float, drive_change: Floats | float) -> None:
-            there = self._errors(boards + 1e-4 * board_change, self._drives + 1e-4 * drive_change)
+            drives = self._drives + 1e-4 * drive_change
+            there = self._errors(boards + 1e-4 * board_change, drives, values)
             effects.append((there - here) * 1e4)
 
         for index, sighting in enumerate(self.sightings):
             turning = 0 if sighting.placement is None else sighting.placement.turning
-            play = math.hypot(JOINT_PLAY * self._head_moved, LATENCY * turning)
+            play = math.hypot(JOINT_PLAY * self._robot_moved, LATENCY * turning)
             for change in (*sighting.own, *(turns(sighting.pose, play) if play else ())):
                 add(_only(index, len(boards)) * (cameras[index] @ change), 0)
         for change in np.stack([sighting.shared for sighting in self.sightings], axis=1):

@@ -49,8 +49,13 @@ class Patches:
         terms = np.dstack([np.ones(offsets.shape[:2]), _terms(offsets)])
         weighted = terms.transpose(0, 2, 1) * np.exp(-(offsets**2).sum(axis=2) / 4)[:, None]
         ridge = np.diag([0, 1e-9, 1e-9, 1e-3, 1e-3, 1e-3])
-        self._maps = np.linalg.solve(weighted @ terms + ridge, weighted @ self.pixels)[:, 1:]
-        self.axes = self._maps[:, :2]
+        fitted = np.linalg.solve(weighted @ terms + ridge, weighted @ self.pixels)
+        self._expected, self._maps, self.axes = fitted[:, 0], fitted[:, 1:], fitted[:, 1:3]
+
+    def in_order(self) -> bool:
+        """Return whether nearly all points lie where their neighbours lead one to expect."""
+        gaps = np.linalg.norm(self._expected - self.pixels, axis=1)
+        return bool(np.mean(gaps < 0.15 * self.spacing().max(axis=1)) > 0.9)
 
     def sample(self, offsets: Floats) -> Floats:
         """Return brightness and its two slopes (points, offsets, 3); NaN outside the image."""

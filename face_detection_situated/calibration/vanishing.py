@@ -73,7 +73,7 @@ def focal_length(
     """Return the factor on the camera's focal length, and how many views gave it.
 
     The views are weighted by their inverse variance. Their scatter scales that variance, and the
-    `covariance` of the camera's cx, cy, k1 and k2, which they all share, is added to it.
+    `covariance` of the camera's cx, cy and first coefficients, which they all share, is added to it.
     """
     if np.median(_skews(rectangles, camera)[3]) > MAX_BOW * camera.width:
         raise InputError("the rectangle's sides are curved; measure the distortion on a grid first")
@@ -83,7 +83,7 @@ def focal_length(
             cx=camera.cx + dx,
             cy=camera.cy + dy,
             distortion=(
-                camera.coefficients + np.pad(more, (0, len(camera.coefficients) - 2))
+                camera.coefficients + np.pad(more, (0, len(camera.coefficients) - len(more)))
             ).tolist(),
         )
         for dx, dy, *more in 0.1 * square_root(covariance)
