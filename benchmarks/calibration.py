@@ -117,21 +117,21 @@ def spoiled(trials: int) -> None:
         ours, plain = np.median(errors[::2], axis=0), np.median(errors[1::2], axis=0)
         worst = (np.divide(errors[::2], errors[1::2])[:, 1]).max()
         print(
-            f"  {label}: median px in fx and in rays: {ours} against {plain}; worst ratio {worst:.2f}"
+            f"  {label}: median px in fx and rays {ours} against {plain}; worst ratio {worst:.2f}"
         )
 
 
 def mount(trials: int) -> None:
     """Calibrate a lens, then a badly built head with it; errors are in mm and degrees."""
+    lenses = [calibrate_lens(held_views(BOARD, CAMERA, 10, seed), BOARD) for seed in range(trials)]
     for label, stops in (("one view", DRIVE[:1]), ("nine looks and a drive", LOOKS + DRIVE)):
         results, worst = [], np.zeros(2)
         for seed in range(trials):
             random = np.random.default_rng(seed)
             robot = Robot.built_badly(random)
-            optics = calibrate_lens(held_views(BOARD, CAMERA, 10, seed), BOARD)
             placements = [Robot().placement(stop) for stop in stops]
             images = robot.photographs(stops, random, play=0.05 * (len(stops) > 1))
-            found = calibrate_mount(images, FLOOR_BOARD, optics, placements)
+            found = calibrate_mount(images, FLOOR_BOARD, lenses[seed], placements)
             true = robot.placement(stops[placements.index(found.placement)])
             pitch, roll = attitude(true.camera[2, :3])
             forward, left, _ = (true.camera - true.pan)[:3, 3] @ true.pan[:3, :3]

@@ -1,6 +1,8 @@
 """The optical centre as the focus of expansion, while the camera moves along its axis."""
 
 from collections.abc import Iterable, Iterator, Sequence
+from functools import partial
+from typing import Any
 
 import cv2
 import numpy as np
@@ -50,11 +52,11 @@ def track(images: Iterable[Bytes]) -> Iterator[Stretch]:
 def _focus(first: Floats, last: Floats) -> tuple[Floats, Floats] | None:
     """Return the point that tracks lead from and its variances, or None if they do not meet."""
 
-    def misses(focus: Floats) -> Floats:
-        (a, b), (c, d) = (first - focus).T, (last - focus).T
+    def misses(focus: Floats, some: Any = ...) -> Floats:
+        (a, b), (c, d) = (first[some] - focus).T, (last[some] - focus).T
         return np.asarray((a * d - b * c) / np.sqrt(a * a + b * b + c * c + d * d + 1e-9))
 
-    lines = np.cross(np.insert(first, 2, 1, axis=1), np.insert(last, 2, 1, axis=1))
+    lines: Floats = np.cross(np.insert(first, 2, 1, axis=1), np.insert(last, 2, 1, axis=1))
     pairs = np.random.default_rng(0).integers(len(lines), size=(2, 100))
     meetings = np.cross(lines[pairs[0]], lines[pairs[1]])
     meetings = meetings[np.abs(meetings[:, 2]) > 1e-9]
@@ -64,7 +66,7 @@ def _focus(first: Floats, last: Floats) -> tuple[Floats, Floats] | None:
     for _ in range(3):
         noise = 1.48 * float(np.median(np.abs(misses(focus)))) + 1e-3
         sound = np.abs(misses(focus)) < 3 * noise
-        focus, covariance = least_squares(lambda at, s=sound: misses(at)[s], focus)  # type: ignore[misc]
+        focus, covariance = least_squares(partial(misses, some=sound), focus)
     straight = noise < 0.06 * np.median(np.hypot(*(last - first).T))
     return (focus, np.diag(covariance) * noise**2) if straight else None
 

@@ -11,15 +11,19 @@ from numpy.typing import NDArray
 
 from face_detection_situated.calibration import markers
 from face_detection_situated.calibration.board import Board, Bytes, Floats, View
-from face_detection_situated.calibration.refining import Patches, centre_circles, centre_corners
+from face_detection_situated.calibration.refining import (
+    CROSSED,
+    QUADRANTS,
+    Patches,
+    centre_circles,
+    centre_corners,
+)
 from face_detection_situated.errors import InputError
 from face_detection_situated.frame import Frame
 
 SEARCH_SIDES = (640, 1280, 2048)  # pixels; the cost of a search is bounded by the last one tried
 MIN_POINTS = 8
 MAX_STRAY_BLOBS = 120  # OpenCV's search for a grid takes minutes among thousands
-
-_QUADRANTS, _CROSSED = np.array([(1, 1), (-1, -1), (1, -1), (-1, 1)]), np.array([1, 1, -1, -1])
 
 Rough = tuple[Floats, Floats]  # points in squares, and their pixels
 
@@ -136,7 +140,7 @@ def _is_chequered(patches: Patches, board: Board, sound: NDArray[np.bool_]) -> b
         return False
     colours = (-1) ** np.round((board.grid - board.grid[0]).sum(axis=1))
     spots = ((0.15, 0.4), (0.4, 0.15), (0.4, 0.4))
-    contrasts = [patches.sample(_QUADRANTS * at)[..., 0] @ _CROSSED * colours for at in spots]
+    contrasts = [patches.sample(QUADRANTS * at)[..., 0] @ CROSSED * colours for at in spots]
     signs = np.sign(contrasts)[np.isfinite(contrasts)]
     return bool(abs(signs.sum()) > 0.8 * len(signs))
 
@@ -145,13 +149,13 @@ def _goes_on(patches: Patches, board: Board) -> bool:
     """Return whether the pattern repeats past one of its sides: it is part of a larger one."""
     if board.pattern not in {"chessboard", "circles"}:
         return False
-    around, sign = 0.3 * _QUADRANTS, -1
+    around, sign = 0.3 * QUADRANTS, -1
     if board.has_circles:
         around, sign = np.array([(0, 0), (0, 0), (0.5, 0.4), (-0.4, -0.5)]), 1
-    here = patches.sample(around)[..., 0] @ _CROSSED
+    here = patches.sample(around)[..., 0] @ CROSSED
     for outward in np.vstack([np.eye(2), -np.eye(2)]):
         side = board.grid @ outward == (board.grid @ outward).max()
-        beyond = patches.sample(around + outward)[..., 0] @ _CROSSED
+        beyond = patches.sample(around + outward)[..., 0] @ CROSSED
         if (sign * beyond * here > 0.7 * here**2)[side].mean() > 0.7:
             return True
     return False

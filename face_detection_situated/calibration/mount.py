@@ -114,7 +114,7 @@ class _Fit:
         weights = self._whiten.T @ (np.eye(len(slopes)) - fitted) @ self._whiten
         errors = self.model.errors(self.values)[self._rows]
         blocks, freedom = np.arange(len(errors)).reshape(-1, 3), len(errors) - np.trace(fitted)
-        ridge, order, gains = 1e-9 * np.abs(weights).max() * np.eye(3), [], [0.0]
+        ridge, order, gains = 1e-9 * np.abs(weights).max() * np.eye(3), list[int](), [0.0]
         while len(order) < len(blocks) // 3 and freedom - 3 * len(order) > 5.5:
             pulls = (weights @ errors).reshape(-1, 3, 1)
             inverses = np.linalg.inv(weights[blocks[..., None], blocks[:, None]] + ridge)
@@ -228,6 +228,6 @@ def fit_mount(sightings: Sequence[Sighting], board: Board, thickness: float = 0)
         head,
         correction,
         list(model.sightings),
-        [(s.name, "not on the same floor") for s in sightings if s not in model.sightings],
+        [(s.name, "at odds with the others") for s in sightings if s not in model.sightings],
         [],
     )

@@ -2,9 +2,11 @@
 
 import math
 from collections.abc import Iterator
+from typing import Any
 
 import cv2
 import numpy as np
+from numpy.typing import NDArray
 
 from face_detection_situated.calibration.board import Bytes, Floats
 from face_detection_situated.calibration.finding import SEARCH_SIDES, enlarged, shrunk
@@ -42,7 +44,7 @@ def _outlines(grey: Bytes) -> Iterator[tuple[float, list[Floats]]]:
                 yield area, np.split(np.roll(points, -at[0], axis=0).astype(float), at[1:] - at[0])
 
 
-def _edge(smooth: Floats, side: Floats, scale: float) -> Floats:
+def _edge(smooth: NDArray[Any], side: Floats, scale: float) -> Floats:
     """Return points along a side, each moved across it to the middle of the step in brightness."""
     direction = (side[-1] - side[0]) / max(math.dist(side[-1], side[0]), 1e-9)
     normal, steps = direction[::-1] * (1, -1), np.linspace(-5, 5, 41) * scale

@@ -15,11 +15,13 @@ from numpy.typing import NDArray
 from face_detection_situated.calibration.board import Board, Bytes, Floats
 
 SMOOTHING = 0.9  # pixels
-ARM = 0.4  # squares; boards often have their outer squares cut short
+ARM, OUTER_ARM = 0.4, 0.25  # squares; boards often have their outer squares cut short
 MAX_ASYMMETRY = 0.22  # of the contrast; a finger or a glint gives more
 
+QUADRANTS, CROSSED = np.array([(1, 1), (-1, -1), (1, -1), (-1, 1)]), np.array([1, 1, -1, -1])
+
 _STEPS = np.arange(160)
-_ALONG, _ACROSS = ARM * (_STEPS + 0.5) / len(_STEPS), 2 * (_STEPS * 0.618034 % 1) - 1
+_ALONG, _ACROSS = (_STEPS + 0.5) / len(_STEPS), 2 * (_STEPS * 0.618034 % 1) - 1
 _DISC = np.array([p for p in np.mgrid[-18:19, -18:19].reshape(2, -1).T / 18 if p @ p <= 1])
 
 
@@ -32,7 +34,7 @@ class Patches:
     """The image around each of a board's points, addressed in squares."""
 
     def __init__(self, grey: Bytes, grid: Floats, pixels: Floats) -> None:
-        self._grid, self.pixels = grid, pixels.copy()
+        self.grid, self.pixels = grid, pixels.copy()
         self.remap()
         margin = 2 * np.abs(self._maps[:, :2]).max() + 8
         self._origin = np.clip(pixels.min(axis=0) - margin, 0, None).astype(int)
@@ -45,7 +47,7 @@ class Patches:
 
     def remap(self) -> None:
         """Fit each point's map from the board to the image to its neighbours."""
-        offsets = self._grid[None] - self._grid[:, None]
+        offsets = self.grid[None] - self.grid[:, None]
         terms = np.dstack([np.ones(offsets.shape[:2]), _terms(offsets)])
         weighted = terms.transpose(0, 2, 1) * np.exp(-(offsets**2).sum(axis=2) / 4)[:, None]
         ridge = np.diag([0, 1e-9, 1e-9, 1e-3, 1e-3, 1e-3])
@@ -93,14 +95,15 @@ def _reach(board: Board) -> float:
 
 def centre_corners(patches: Patches, board: Board, blur: float) -> NDArray[np.bool_]:
     """Move each point to its centre of symmetry; return which of them are sound corners."""
-    clear = 0.3 * (1 - board.marker_share) if board.pattern == "charuco" else 0.3
+    clear = 0.3 * (1 - board.marker_share) if board.pattern == "charuco" else OUTER_ARM
     start = patches.pixels.copy()
+    outer = np.abs(patches.grid) == np.abs(board.grid).max(axis=0)
+    along = np.where(outer, OUTER_ARM, ARM)[:, None] * _ALONG[:, None]
     for step in range(6):
         if step % 2 == 0:
             patches.remap()
             half = np.minimum((2.5 + 1.5 * blur) / patches.spacing(), clear)[:, None]
-            along = np.broadcast_to(_ALONG, (len(half), len(_ALONG)))
-            arms = (along, _ACROSS * half[..., 1]), (_ACROSS * half[..., 0], along)
+            arms = (along[..., 0], _ACROSS * half[..., 1]), (_ACROSS * half[..., 0], along[..., 1])
             offsets = np.hstack([np.dstack(arm) for arm in arms])
         here, opposite = patches.sample(offsets), patches.sample(-offsets)
         inside = np.isfinite(here + opposite)[..., :1]
@@ -114,7 +117,10 @@ def centre_corners(patches: Patches, board: Board, blur: float) -> NDArray[np.bo
     asymmetry = misfit / (level[..., 0].std(axis=1) + 1e-6)
     moved = np.linalg.norm(patches.pixels - start, axis=1) / patches.spacing().min(axis=1)
     limit = np.clip(3 * np.median(asymmetry), MAX_ASYMMETRY, 0.6)
-    return np.asarray((asymmetry < limit) & (moved < 0.5) & (inside.mean(axis=(1, 2)) > 0.4))
+    # The middle of a square is symmetric too, but it is not chequered.
+    crossed = np.nan_to_num(np.abs(patches.sample(QUADRANTS * clear)[..., 0] @ CROSSED))
+    corner = (asymmetry < limit) & (crossed > 0.15 * np.median(crossed))
+    return np.asarray(corner & (moved < 0.5) & (inside.mean(axis=(1, 2)) > 0.4))
 
 
 def centre_circles(patches: Patches, board: Board) -> NDArray[np.bool_]:

@@ -72,8 +72,8 @@ def focal_length(
 ) -> tuple[Estimate, int]:
     """Return the factor on the camera's focal length, and how many views gave it.
 
-    The views are weighted by their inverse variance. Their scatter scales that variance, and the
-    `covariance` of the camera's cx, cy and first coefficients, which they all share, is added to it.
+    The views are weighted by their inverse variance, which their scatter scales. They also share
+    the errors of the camera's cx, cy and first coefficients, whose `covariance` is added to it.
     """
     if np.median(_skews(rectangles, camera)[3]) > MAX_BOW * camera.width:
         raise InputError("the rectangle's sides are curved; measure the distortion on a grid first")

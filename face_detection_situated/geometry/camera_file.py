@@ -32,7 +32,8 @@ _NAMES = {
 def read_camera(path: str | Path) -> Camera:
     """Return the camera in a calibration file."""
     path = Path(path)
-    text = read_text(path)
+    # A calibration is often pasted from a web page or a chat, or indented by hand.
+    text = re.sub(r"(?m)^\s*```.*", "", read_text(path)).replace("\xa0", " ").expandtabs(2)
     if re.search(r"^\s*\[image\]", text, re.MULTILINE | re.IGNORECASE):
         fields = _ini_fields(text)
     else:

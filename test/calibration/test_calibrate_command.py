@@ -134,6 +134,14 @@ def test_a_stereo_pairs_folder_is_not_taken_for_one_camera(refused, data):
     assert "different cameras" in refused("calibrate", data / "chessboard")
 
 
+def test_a_calibration_that_was_pasted_from_a_web_page_loads(tmp_path):
+    path = tmp_path / "camera.yaml"
+    write_camera(path, CAMERA)
+    text = path.read_text().replace("\n  ", "\n\t").replace(": ", ":\xa0")
+    path.write_text(f"```yaml\n{text}```\n", encoding="utf-8")
+    assert read_camera(path) == CAMERA
+
+
 def test_any_camera_survives_being_written(tmp_path, data):
     cameras = [read_camera(path) for path in (data / "camera_info").iterdir()]
     cameras.append(Camera(64, 48, 50, 50, 32, 24, (1e-7, 0, 0, 0), model="equidistant"))

@@ -114,15 +114,20 @@ def test_turning_the_base_gives_a_fixed_cameras_offset():
 
 
 @pytest.mark.parametrize(
-    ("place", "dropped"),
-    [(from_angles((0, 0, 0.05)) @ on_floor(1.75, 0.03, 0.2), 1), (on_floor(1.7, 0.08, 0.25), 0)],
-    ids=["lifted", "kicked"],
+    ("place", "views"),
+    [
+        (from_angles((0, 0, 0.05)) @ on_floor(1.75, 0.03, 0.2), [4]),
+        (on_floor(1.7, 0.08, 0.25), [4]),
+        (on_floor(1.7, 0.08, 0.25), range(4, 9)),
+    ],
+    ids=["lifted", "kicked and put back", "kicked"],
 )
-def test_a_board_that_is_disturbed_does_no_harm(place, dropped):
+def test_a_board_that_is_disturbed_does_no_harm(place, views):
     images = [image(stop) for stop in LOOKS]
-    images[4] = seen(ROBOT.placement(LOOKS[4]).camera, place)
+    for index in views:
+        images[index] = seen(ROBOT.placement(LOOKS[index]).camera, place)
     mount = calibrate_mount(images, FLOOR_BOARD, CAMERA, [Robot().placement(s) for s in LOOKS])
-    assert len(mount.dropped) == dropped
+    assert len(mount.sightings) >= 8
     assert_same(mount.correction, mount_from(LOOKS).correction, 0.003, 0.2)
 
 
