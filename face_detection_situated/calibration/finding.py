@@ -59,7 +59,8 @@ def find_board(image: NDArray[Any], board: Board, name: str = "") -> View | None
     """Return the board's points in an image, or None. Only a ChArUco board may be partly hidden."""
     grey = as_grey(image)
     search = {"chessboard": _chessboard, "charuco": _charuco}.get(board.pattern, _circles)
-    for small in _levels(grey):
+    # A small copy is quick, but it would show only the largest of a ChArUco board's markers.
+    for small in reversed([*_levels(grey)]) if board.pattern == "charuco" else _levels(grey):
         for grid, pixels in search(small, board):
             if view := _refined(grey, board, grid, enlarged(pixels, small, grey)):
                 return replace(view, name=name)

@@ -5,7 +5,6 @@ It needs no display, and it commands no motion.
 
 import time
 from concurrent.futures import Future, ThreadPoolExecutor
-from contextlib import suppress
 from functools import partial
 from pathlib import Path
 
@@ -24,9 +23,7 @@ from face_detection_situated.errors import InputError
 from face_detection_situated.geometry.camera_file import write_camera, write_keeping
 from face_detection_situated.messages.camera_info import (
     CAMERA_INFO,
-    camera_from_info,
     info_topic,
-    is_rectified,
 )
 from face_detection_situated.messages.frames import FrameBuilder
 from face_detection_situated.messages.headers import Message, frame_of, seconds
@@ -84,13 +81,7 @@ class CameraCalibration(Node):  # type: ignore[misc]
                 self._inputs[role] = Input(self, topic, [CAMERA_INFO], partial(self._receive, role))
         subscribe_to_tf(self, self._receive)
 
-        name = "set_camera_info"
-        remapped = self.resolve_service_name(name) != self.resolve_service_name(
-            name, only_expand=True
-        )
-        self._driver = Driver(
-            self, name if remapped else info_topic(image).removesuffix("camera_info") + name
-        )
+        self._driver = Driver(self, image)
         latched = QoSProfile(depth=1, durability=DurabilityPolicy.TRANSIENT_LOCAL)
         self._status = self.create_publisher(String, "~/status", latched)
         self._guidance = self.create_publisher(message_type(IMAGE), "~/guidance", 2)
@@ -179,7 +170,7 @@ class CameraCalibration(Node):  # type: ignore[misc]
                 else:
                     await self._commit(done)
                 response.success = True
-            except (InputError, OSError) as error:
+            except (ValueError, RuntimeError, OSError) as error:
                 done.append(f"error: {error}")
             response.message = "\n".join(done)
             self.get_logger().info(response.message)
@@ -210,27 +201,13 @@ class CameraCalibration(Node):  # type: ignore[misc]
         if self._session.settings.method != "lens":
             raise InputError("a driver takes only the lens; for the mount, call ~/save")
         self._save(done)
-        lens, info, path = self._session.lens, self._info, self._output()
+        lens, path = self._session.lens, self._output()
         assert lens is not None
-        if is_rectified(self._inputs["image"].topic):
-            raise InputError("the images are rectified, and the driver needs the raw images' lens")
-        if info is not None:
-            cropped = info.roi.width not in {0, info.width} or info.roi.height not in {
-                0,
-                info.height,
-            }
-            if cropped or max(info.binning_x, info.binning_y) > 1:
-                raise InputError(
-                    "the images are binned or cropped; the driver needs the full ones'"
-                )
-            # The driver overwrites its own file, so what it publishes now is kept first.
-            old = None
-            with suppress(InputError):
-                old = camera_from_info(info)
-            if old is not None:
-                path = path.parent / f"{path.stem}_before.yaml"
-                write_camera(path, old, self._values["camera_name"])
-                done.append(f"the driver's old calibration is in {path}")
+        # The driver overwrites its own file, so what it publishes now is kept first.
+        if old := self._driver.replaceable(self._info):
+            path = path.parent / f"{path.stem}_before.yaml"
+            write_camera(path, old, self._values["camera_name"])
+            done.append(f"the driver's old calibration is in {path}")
         header = Header(stamp=self.get_clock().now().to_msg(), frame_id=self._frame_id)
         await self._driver.set_camera_info(info_message(make, header, lens.camera))
         done.append(f"{self._driver.service} took the calibration")
