@@ -15,6 +15,7 @@ import rclpy
 from rclpy.executors import SingleThreadedExecutor
 from rclpy.qos import DurabilityPolicy, QoSProfile, ReliabilityPolicy
 
+from benchmarks.launch_files import read_launch
 from face_detection_situated.messages.headers import Message
 from face_detection_situated.nodes.ros_messages import make, message_type
 from face_detection_situated.synthetic.robot_topics import DEPTH_TOPIC, IMAGE_TOPIC, static_tf
@@ -27,7 +28,9 @@ TOPICS = ["-r", f"image:={IMAGE_TOPIC}", "-r", f"depth:={DEPTH_TOPIC}"]
 class LiveRobot:
     """Publishes and listens on loopback, in a domain of its own."""
 
-    def __init__(self) -> None:
+    patience = 90.0  # seconds
+
+    def __init__(self, *, own_camera: bool = True) -> None:
         os.environ.pop("ROS_STATIC_PEERS", None)
         os.environ["ROS_AUTOMATIC_DISCOVERY_RANGE"] = "LOCALHOST"
         os.environ["FASTRTPS_DEFAULT_PROFILES_FILE"] = str(PROFILE)
@@ -42,7 +45,8 @@ class LiveRobot:
         self.heard: dict[str, list[Message]] = defaultdict(list)
         self.heard_at: dict[str, list[float]] = defaultdict(list)
         self._processes: list[subprocess.Popen[bytes]] = []
-        self.publish([("/tf_static", static_tf(make))])
+        if own_camera:
+            self.publish([("/tf_static", static_tf(make))])
 
     def __enter__(self) -> "LiveRobot":
         return self
@@ -67,6 +71,12 @@ class LiveRobot:
         command = [sys.executable, "-m", module, "--ros-args", *arguments]
         self._processes.append(subprocess.Popen(command, **options))
         return self._processes[-1]
+
+    def launch(self, name: str, **arguments: str) -> list[subprocess.Popen[bytes]]:
+        """Start what one of our launch files describes."""
+        started = [subprocess.Popen(each.command()) for each in read_launch(name, **arguments)]
+        self._processes += started
+        return started
 
     def advertise(self, messages: Iterable[tuple[str, Message]]) -> None:
         """Create a publisher for each (topic, message)."""
@@ -102,7 +112,7 @@ class LiveRobot:
 
     def until(self, condition: Callable[[], Any], meanwhile: Callable[[], Any] = list) -> Any:
         """Listen, calling `meanwhile` now and then, until `condition` returns something."""
-        end = time.monotonic() + 90
+        end = time.monotonic() + self.patience
         while not (result := condition()):
             if time.monotonic() > end or any(p.poll() is not None for p in self._processes):
                 raise TimeoutError("a node died, or the awaited thing did not happen")

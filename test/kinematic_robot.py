@@ -9,14 +9,13 @@ from control_msgs.action import FollowJointTrajectory
 from geometry_msgs.msg import Twist, TwistStamped
 from nav_msgs.msg import Odometry
 from rclpy.action import ActionServer, CancelResponse
-from scenes import SMALL
 from sensor_msgs.msg import JointState, LaserScan
 from std_msgs.msg import Float64MultiArray, String
 from std_srvs.srv import Trigger
 from trajectory_msgs.msg import JointTrajectory
 
 from benchmarks.live_robot import LiveRobot
-from face_detection_situated import Frame
+from face_detection_situated import Camera, Frame
 from face_detection_situated.geometry.poses import OPTICAL_TO_BODY, from_angles
 from face_detection_situated.messages.sensors import header_message, transform_message
 from face_detection_situated.messages.transforms import TF_MESSAGE
@@ -29,7 +28,8 @@ from face_detection_situated.synthetic.shots import shoot
 
 DELAY, SLIP, PLAY = 0.08, 0.02, math.radians(0.2)
 JOINTS = ["tilt", "pan"]
-WALL = 2.6
+WALL = 1.9
+CAMERA = Camera(320, 240, 480, 480, 159.5, 119.5)
 URDF = """<robot name="r"><joint name="pan" type="revolute"><child link="camera_link"/>
 <axis xyz="0 0 1"/><limit lower="-{0}" upper="{0}"/></joint></robot>"""
 
@@ -191,8 +191,8 @@ class KinematicRobot(LiveRobot):
             camera = from_angles((*self.truth[:2], 0), yaw=self.truth[2]) @ head
             camera @= from_angles((0, 0, 0), yaw=self.slack + self.shaking * math.sin(17 * now))
             self.shot = shoot(
-                self.room, self.people, SMALL, camera @ OPTICAL_TO_BODY, now, noise=1.5
+                self.room, self.people, CAMERA, camera @ OPTICAL_TO_BODY, now, noise=1.5
             )
-            picture = Frame(self.shot.frame.image, SMALL, stamp=now)
+            picture = Frame(self.shot.frame.image, CAMERA, stamp=now)
             messages += [("/scan", scan), *robot_messages(make, picture)]
         self.publish(pair for pair in messages if pair[0] not in self.silent)

@@ -24,6 +24,7 @@ COMMANDS = {
     "locate": "Locate one face by its eyes, nose and mouth, with no network.",
     "enroll": "Add a person to a gallery of known faces.",
     "gallery": "List the people in a gallery, or forget some.",
+    "simulate": "Start Gazebo with a robot in a room with people.",
     "benchmark": "Time the detector beside whole-frame YuNet on your own bag.",
     "evaluate": "Score the detector on a labelled set of images.",
     "models": "List the models, or download YuNet.",

@@ -20,7 +20,9 @@ def texture(grey: Bytes, lens: Camera, shift: Doubles, noise: float) -> Floats:
     by_x, by_y = cv2.Sobel(half, -1, 1, 0, ksize=1), cv2.Sobel(half, -1, 0, 1, ksize=1)
     # A line that runs with the motion shows only its own jaggedness along it.
     slope, jagged = across * by_x + down * by_y, 0.15 * (down * by_x - across * by_y)
-    of_noise = 0.15 * max(noise, 0.6) ** 2 * (across**2 + down**2 + 1e-6) + cv2.blur(jagged**2, (3, 3))
+    of_noise = 0.15 * max(noise, 0.6) ** 2 * (across**2 + down**2 + 1e-6) + cv2.blur(
+        jagged**2, (3, 3)
+    )
     return np.asarray(np.minimum(slope**2 / of_noise, 30), np.float32)
 
 

@@ -11,6 +11,7 @@ from rclpy.lifecycle import LifecycleNode, LifecycleState, TransitionCallbackRet
 
 from face_detection_situated.classifiers.models import ModelChoice
 from face_detection_situated.detector import Detector
+from face_detection_situated.frame import Frame
 from face_detection_situated.messages.detections import OUTPUTS
 from face_detection_situated.messages.frames import FrameBuilder
 from face_detection_situated.messages.headers import Message
@@ -22,6 +23,7 @@ from face_detection_situated.nodes.inputs import Input, camera_inputs, subscribe
 from face_detection_situated.nodes.parameters import Values, bind_parameters
 from face_detection_situated.nodes.ros_messages import make, message_type
 from face_detection_situated.nodes.spin import spin, steady_timer
+from face_detection_situated.search.coverage import coverage
 from face_detection_situated.settings import Settings
 from face_detection_situated.tracker import Tracker
 
@@ -41,6 +43,7 @@ class FaceDetector(LifecycleNode):  # type: ignore[misc]
         self._tf: list[Any] = []
         self._ticks: list[Any] = []
         self._frames = self._skipped = 0
+        self._latest: Frame | None = None
         self._since, self._recent_frames, self._recent_seconds = time.monotonic(), 0, 0.0
         self._health = Health(self)
         bind_parameters(self, (ModelChoice, Settings, StreamSettings), self._apply)
@@ -133,7 +136,7 @@ class FaceDetector(LifecycleNode):  # type: ignore[misc]
             self._health.note(name, problem)
         if bundle.depth is None and not self._inputs["depth"].silence():
             self._health.note("depth", "depth and image stamps differ by more than max_depth_skew")
-        self._frames += 1
+        self._frames, self._latest = self._frames + 1, built.frame
         self._recent_frames += 1
         self._recent_seconds += time.thread_time() - start
 
@@ -155,6 +158,10 @@ class FaceDetector(LifecycleNode):  # type: ignore[misc]
             "cpu_ms_per_frame": f"{1e3 * self._recent_seconds / max(self._recent_frames, 1):.2f}",
         }
         figures["room_points"] = len(self._pairing.room or ())
+        if self._latest and self._tracker:
+            space = self._tracker.detector.search_space(self._latest)
+            share = coverage(space, *self._latest.image.shape[1::-1], columns=20).mean()
+            figures["searched_percent"], self._latest = f"{100 * share:.0f}", None
         self._health.publish(figures, working=self._recent_frames > 0)
         self._since, self._recent_frames, self._recent_seconds = now, 0, 0.0
 

@@ -6,16 +6,15 @@ from numpy.typing import NDArray
 from face_detection_situated.search.constraints import EXPECTED
 from face_detection_situated.search.space import SearchSpace
 
-COLUMNS = 80
 STEP = 2**0.5  # between sizes
 
 
-def coverage(space: SearchSpace, width: int, height: int) -> NDArray[np.float64]:
+def coverage(space: SearchSpace, width: int, height: int, columns: int = 80) -> NDArray[np.float64]:
     """Return, on a coarse grid, the share of windows at each place that may hold a face.
 
     Small faces count for more, as an exhaustive search spends most of its windows on them.
     """
-    scale = min(1, COLUMNS / max(width, height))
+    scale = min(1, columns / max(width, height))
     rows, columns = max(1, round(height * scale)), max(1, round(width * scale))
     boxes = np.empty((rows, columns, 3), np.float32)
     boxes[..., 0] = (np.arange(columns) + 0.5) * width / columns

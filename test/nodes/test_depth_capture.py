@@ -13,15 +13,13 @@ from kinematic_robot import WALL, KinematicRobot
 from nav_msgs.msg import Odometry
 from rcl_interfaces.srv import SetParameters
 from rclpy.parameter import Parameter
-from scenes import changed, person
+from scenes import person
 
-from face_detection_situated import Detector, RoomMap
-from face_detection_situated.geometry.poses import from_angles
+from face_detection_situated import RoomMap
 from face_detection_situated.messages.detections import DETECTIONS_2D
 from face_detection_situated.messages.images import IMAGE, decode_depth
 from face_detection_situated.messages.room_cloud import POINT_CLOUD, room_from_cloud
 from face_detection_situated.nodes.inputs import LATCHED
-from face_detection_situated.search.coverage import coverage
 from face_detection_situated.synthetic.robot_topics import IMAGE_TOPIC
 
 
@@ -31,6 +29,20 @@ def configure(robot, **values):
         SetParameters, "/depth_capture/set_parameters", parameters=parameters
     ).results
     return "".join(result.reason for result in results)
+
+
+def searched(robot):
+    """Return the share of the windows that the detector next says it searches."""
+    viewer = robot.listen("/diagnostics", "diagnostic_msgs/msg/DiagnosticArray")
+    robot.heard["/diagnostics"].clear()
+
+    def shares():
+        values = (value for m in robot.heard["/diagnostics"] for value in m.status[0].values)
+        return [float(value.value) for value in values if value.key == "searched_percent"]
+
+    share = robot.until(shares)[-1]
+    robot.node.destroy_subscription(viewer)
+    return share
 
 
 def driving(robot):
@@ -63,7 +75,7 @@ def assert_measured_and_returned(robot, pan_limit):
     assert robot.ending().startswith("done")
     robot.listen("/depth_capture/depth", IMAGE, LATCHED)
     depth = decode_depth(robot.until(lambda: robot.heard["/depth_capture/depth"])[-1]).metres()
-    wall = depth[40:140, 110:210]
+    wall = depth[40:200, 170:300]
     assert np.isfinite(wall).mean() > 0.9
     assert np.nanmedian(wall) == pytest.approx(WALL - 0.15, rel=0.1)
     assert np.abs(robot.truth).max() < 0.02 and np.abs(robot.joints).max() < 0.02
@@ -76,37 +88,27 @@ def assert_measured_and_returned(robot, pan_limit):
 
 def test_a_rotation_makes_a_map_that_narrows_the_detectors_search_and_loses_no_face(tmp_path):
     with KinematicRobot() as robot:
-        robot.people = [person(1.8, 0.7)]
+        robot.people = [person(1.5, 0.25, 1.4)]
         robot.start("face_detector", ["-r", f"image:={IMAGE_TOPIC}"])
         robot.start_capture_node(fixed_frame="map", map_file=tmp_path / "room.ply")
         robot.listen("/depth_capture/depth_picture", IMAGE, LATCHED)
         robot.spin(1)
         assert robot.state == "idle" and not robot.commands and not robot.head_commands
+        without = searched(robot)
         assert robot.capture().startswith("rotate")
         robot.until(lambda: robot.heard["/depth_capture/depth_picture"])
         assert robot.state in {"moving", "settling"}, "a rough map comes before the end"
         assert_measured_and_returned(robot, 1.7)
 
-        robot.people.append(person(WALL - 0.15, -0.7))
+        robot.people.append(person(WALL - 0.15, -0.3, 1.4))
         robot.listen("/room_map", POINT_CLOUD, LATCHED)
-        robot.listen("/diagnostics", "diagnostic_msgs/msg/DiagnosticArray")
         robot.listen("/faces/detections", DETECTIONS_2D)
-
-        def in_use():
-            reports = (report.status[0] for report in robot.heard["/diagnostics"])
-            figures = ({v.key: v.value for v in report.values} for report in reports)
-            return [f for f in figures if int(f.get("room_points", 0)) > 500 and "room" not in f]
-
-        robot.until(lambda: in_use() and robot.heard["/faces/detections"][20:])
+        robot.until(lambda: robot.heard["/faces/detections"][20:])
+        assert searched(robot) < 0.9 * without
         assert [len(m.detections) for m in robot.heard["/faces/detections"][-10:]] == [2] * 10
         room = room_from_cloud(robot.heard["/room_map"][-1])
         assert room.frame == "map"
         assert np.array_equal(RoomMap.load(tmp_path / "room.ply").points, room.points)
-        room.anchor = from_angles((3, 1, 0), yaw=1)
-        frames = [changed(robot.shot.frame, depth=None, room=given) for given in (None, room)]
-        without, with_map = (coverage(Detector().search_space(f), 320, 240).mean() for f in frames)
-        assert with_map < 0.8 * without
-        assert len(Detector().detect(frames[1])) == 2
 
 
 @pytest.mark.parametrize(("interface", "limit"), [("action", 1.7), ("positions", 0.8)])

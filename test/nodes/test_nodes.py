@@ -3,8 +3,6 @@
 import itertools
 import signal
 import subprocess
-import xml.etree.ElementTree as ET
-from pathlib import Path
 
 import numpy as np
 import pytest
@@ -29,7 +27,6 @@ from face_detection_situated.messages.transforms import TF_MESSAGE
 from face_detection_situated.nodes.ros_messages import make
 from face_detection_situated.synthetic.robot_topics import DEPTH_TOPIC, IMAGE_TOPIC, robot_messages
 
-ROOT = Path(__file__).parents[2]
 FRAME = shot([person(2, 0.2)], SMALL).frame
 STAMPS = (1000 + step / 20 for step in itertools.count())
 
@@ -65,30 +62,6 @@ def diagnosed(robot, text, meanwhile=list):
     return robot.until(reports, meanwhile)[-1]
 
 
-def launch(robot, **given):
-    """Start the nodes as detect.launch.xml describes them."""
-    root = ET.parse(ROOT / "launch/detect.launch.xml").getroot()
-    values = {arg.get("name"): arg.get("default") for arg in root.iter("arg")} | given
-
-    def expand(text):
-        for name, value in values.items():
-            text = text.replace(f"$(var {name})", value)
-        return text.replace("$(find-pkg-share face_detection_situated)", str(ROOT))
-
-    processes = []
-    for node in root.iter("node"):
-        arguments = []
-        for part in node:
-            if part.tag == "remap":
-                arguments += ["-r", f"{part.get('from')}:={part.get('to')}"]
-            elif part.get("from"):
-                arguments += ["--params-file", part.get("from")]
-            else:
-                arguments += ["-p", f"{part.get('name')}:={part.get('value')}"]
-        processes.append(robot.start(node.get("exec"), list(map(expand, arguments))))
-    return processes
-
-
 def xyz(point):
     return point.x, point.y, point.z
 
@@ -104,7 +77,7 @@ def test_real_frames_become_positions_in_the_fixed_frame(robot, real_people):
     )
     frames = [changed(example.frame(), pose=pose) for example in examples]
 
-    processes = launch(robot, image=IMAGE_TOPIC, depth=DEPTH_TOPIC)
+    processes = robot.launch("detect", image=IMAGE_TOPIC, depth=DEPTH_TOPIC)
     robot.listen("/faces/fixed", DETECTIONS_3D)
     fixed = robot.heard["/faces/fixed"]
     robot.until(lambda: fixed[5:], lambda: play(robot, frames[0]))
@@ -132,7 +105,7 @@ def test_real_frames_become_positions_in_the_fixed_frame(robot, real_people):
 
 
 def test_markers_frames_and_images_come_only_when_wanted(robot):
-    launch(robot, image=IMAGE_TOPIC, depth=DEPTH_TOPIC)
+    robot.launch("detect", image=IMAGE_TOPIC, depth=DEPTH_TOPIC)
     robot.listen("/tf", TF_MESSAGE)
     robot.listen("/faces/markers", "visualization_msgs/msg/MarkerArray")
     markers = robot.until(lambda: robot.heard["/faces/markers"][5:], lambda: play(robot))[

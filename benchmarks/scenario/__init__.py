@@ -1,0 +1,1 @@
+"""The whole robot in Gazebo: `python -m benchmarks.scenario`."""

@@ -1,0 +1,8 @@
+# Parameters for robot.launch.xml, a section for each node. docs/settings.md lists them all.
+/**/face_detector:
+  ros__parameters:
+    max_range: 6.0
+/**/depth_capture:
+  ros__parameters:
+    head_interface: none
+    clearance: 0.4

@@ -1,0 +1,1 @@
+"""A robot and a room for Gazebo Harmonic."""

@@ -1,0 +1,9 @@
+<launch>
+  <!-- For TIAGo's head. To let it capture, give velocity_topic:=/cmd_vel, an input of its twist_mux.
+       Not tried on hardware. Every argument of robot.launch.xml passes through. -->
+  <arg name="image" default="/head_front_camera/rgb/image_raw"/>
+  <arg name="depth" default="/head_front_camera/depth_registered/image_raw"/>
+  <arg name="odom" default="/mobile_base_controller/odom"/>
+  <arg name="config" default="$(find-pkg-share face_detection_situated)/config/tiago.yaml"/>
+  <include file="$(dirname)/robot.launch.xml"/>
+</launch>
