@@ -30,11 +30,13 @@ class LiveRobot:
 
     patience = 90.0  # seconds
 
-    def __init__(self, *, own_camera: bool = True) -> None:
-        os.environ.pop("ROS_STATIC_PEERS", None)
-        os.environ["ROS_AUTOMATIC_DISCOVERY_RANGE"] = "LOCALHOST"
-        os.environ["FASTRTPS_DEFAULT_PROFILES_FILE"] = str(PROFILE)
-        os.environ["ROS_DOMAIN_ID"] = str(next(_DOMAINS))
+    def __init__(self, *, own_camera: bool = True, loopback: bool = True) -> None:
+        """Turn `loopback` off only inside a network namespace of your own."""
+        if loopback:
+            os.environ.pop("ROS_STATIC_PEERS", None)
+            os.environ["ROS_AUTOMATIC_DISCOVERY_RANGE"] = "LOCALHOST"
+            os.environ["FASTRTPS_DEFAULT_PROFILES_FILE"] = str(PROFILE)
+            os.environ["ROS_DOMAIN_ID"] = str(next(_DOMAINS))
         self._context = rclpy.Context()
         self._context.init()
         self.node = rclpy.create_node("robot", context=self._context)

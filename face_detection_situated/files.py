@@ -1,7 +1,9 @@
 """Reading users' files with clear errors, and writing files atomically."""
 
+import io
 import os
 import tempfile
+import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -12,7 +14,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from face_detection_situated.errors import InputError
-from face_detection_situated.geometry.camera import check_image_size
+from face_detection_situated.geometry.camera import MAX_PIXELS, check_image_size
 
 MAX_TEXT_BYTES = 1 << 20
 MAX_IMAGE_BYTES = 1 << 28
@@ -54,6 +56,18 @@ def parse_yaml(text: str, path: Path) -> Any:
 
 def decode_image(data: Any, flags: int, what: str) -> NDArray[Any]:
     """Decode a PNG, a JPEG or the like. `what` names it in the error."""
+    from PIL import Image  # noqa: PLC0415 - slow to import
+
+    # A small file can describe a vast image, so its header is read first.
+    try:
+        with warnings.catch_warnings():
+            warnings.simplefilter("ignore")
+            size = Image.open(io.BytesIO(data)).size
+    except Image.DecompressionBombError as error:
+        raise InputError(f"{what} is over the limit of {MAX_PIXELS >> 20} megapixels") from error
+    except Exception:  # OpenCV knows more formats, and has the last word
+        size = 1, 1
+    check_image_size(*size)
     try:
         image = cv2.imdecode(np.frombuffer(data, np.uint8), flags)
     except cv2.error:

@@ -1,5 +1,6 @@
 """Everything known at the moment of one image."""
 
+import copy
 import math
 from typing import Any
 
@@ -24,9 +25,10 @@ class Frame:
         stamp: Seconds. A `Tracker` assumes 30 Hz without it.
         pose: 4 x 4, from the optical frame to a fixed frame.
         room: The room's static depth in that fixed frame. It needs `pose`.
+        up: Which way is up in the optical frame, for a turned camera. `ground` implies it.
     """
 
-    __slots__ = ("camera", "depth", "depth_image", "ground", "image", "pose", "room", "stamp")
+    __slots__ = ("camera", "depth", "depth_image", "ground", "image", "pose", "room", "stamp", "up")
 
     def __init__(
         self,
@@ -38,6 +40,7 @@ class Frame:
         *,
         pose: ArrayLike | None = None,
         room: RoomMap | None = None,
+        up: ArrayLike | None = None,
     ) -> None:
         self.image = as_image(image, camera)
         height, width = image.shape[:2]
@@ -50,3 +53,11 @@ class Frame:
         self.stamp = stamp
         self.pose = None if pose is None else as_pose(pose)
         self.room = room
+        self.up = ground.up if ground else None if up is None else Ground(up, 0).up
+
+    def without(self, *inputs: str) -> "Frame":
+        """Return a copy in which these attributes are None."""
+        frame = copy.copy(self)
+        for name in inputs:
+            setattr(frame, name, None)
+        return frame

@@ -11,6 +11,7 @@ from face_detection_situated.face import Face
 from face_detection_situated.frame import Frame
 from face_detection_situated.search.attention import Attention
 from face_detection_situated.tracking.assignment import assign
+from face_detection_situated.tracking.doubts import Doubts
 from face_detection_situated.tracking.track import Track
 
 DEFAULT_INTERVAL = 1 / 30
@@ -42,11 +43,17 @@ class Tracker:
         self._shape: tuple[int, ...] = ()
         self._scanned = self._swept = 0.0
         self._room_checked = -math.inf
+        self._doubts = Doubts()
 
     @property
     def ids(self) -> list[str]:
         """The ids that are alive, including those of faces missed for a moment."""
         return [track.id for track in self._tracks]
+
+    @property
+    def doubts(self) -> dict[str, str]:
+        """The inputs that seem wrong and are suspended, with the evidence and what to check."""
+        return self._doubts.current
 
     def update(self, frame: Frame) -> list[Face]:
         """Return the faces seen in this frame, each with its id."""
@@ -58,8 +65,10 @@ class Tracker:
         for track in self._tracks:
             track.predict(frame, now)
         self._check_room(frame)
+        frame = self._doubts.screen(frame, now)
 
         faces = list(self.detector.search(frame, attention=self._attention(interval)))
+        self._doubts.weigh(frame, faces, self.detector.detect)
         costs = [[track.cost(face, now) for track in self._tracks] for face in faces]
         for face, index in zip(faces, assign(costs), strict=True):
             if index is not None:
@@ -100,6 +109,8 @@ class Tracker:
         scan = self._scanned, 1 / max(parts, 1)
         sweep = self._swept, min(interval / max(settings.sweep_period, 1e-9), 1.0)
         self._scanned, self._swept = sum(scan) % 1, sum(sweep) % 1
+        if "floor" in self.doubts:
+            sweep = scan
         hints = []
         for track in self._tracks:
             first, last, size = track.guesses[0], track.guesses[-1], track.face.box[2:]

@@ -9,6 +9,7 @@ from control_msgs.action import FollowJointTrajectory
 from geometry_msgs.msg import Twist, TwistStamped
 from nav_msgs.msg import Odometry
 from rclpy.action import ActionServer, CancelResponse
+from rosgraph_msgs.msg import Clock
 from sensor_msgs.msg import JointState, LaserScan
 from std_msgs.msg import Float64MultiArray, String
 from std_srvs.srv import Trigger
@@ -27,6 +28,7 @@ from face_detection_situated.synthetic.rooms import room
 from face_detection_situated.synthetic.shots import shoot
 
 DELAY, SLIP, PLAY = 0.08, 0.02, math.radians(0.2)
+TICK = 0.025
 JOINTS = ["tilt", "pan"]
 WALL = 1.9
 CAMERA = Camera(320, 240, 480, 480, 159.5, 119.5)
@@ -44,7 +46,8 @@ class KinematicRobot(LiveRobot):
         self.commands, self.head_commands = [], []
         self._late, self._velocity = deque(), (0.0, 0.0)
         self._target, self._head_speed, self._goal = np.zeros(2), 0.0, None
-        self._time = self._pictured = time.time()
+        self.time = self._pictured = 100.0
+        self._stepped = time.monotonic()
         self.repair()
         node = self.node
         node.create_subscription(TwistStamped if stamped else Twist, "/cmd", self._command, 50)
@@ -60,7 +63,7 @@ class KinematicRobot(LiveRobot):
             handle_accepted_callback=self._accept,
             cancel_callback=lambda _: CancelResponse.ACCEPT,
         )
-        self._timer = node.create_timer(0.025, self._step)
+        self._timer = node.create_timer(TICK, self._step)
         self.listen("/depth_capture/state", "std_msgs/msg/String", LATCHED)
         self.describe(pan_limit)
 
@@ -81,11 +84,12 @@ class KinematicRobot(LiveRobot):
             "head_topic": f"/head/{interface}",
             "head_joints": "'tilt, pan'",
             "pan_joint": "pan",
-            "input_timeout": 0.8,
+            "use_sim_time": "true",
+            "input_timeout": 1.2,
             "max_speed": 0.1,
             "max_turn_speed": 1.0,
             "max_turn_acceleration": 3.0,
-            "stall_timeout": 1.0,
+            "stall_timeout": 1.5,
         } | settings
         module = settings.pop("module", "depth_capture")
         arguments = [
@@ -98,6 +102,10 @@ class KinematicRobot(LiveRobot):
     @property
     def state(self):
         return "".join(message.data for message in self.heard["/depth_capture/state"][-1:])
+
+    def wait(self, seconds):
+        end = self.time + seconds
+        self.until(lambda: self.time >= end)
 
     def ask(self, service):
         return self.call(Trigger, f"/depth_capture/{service}")
@@ -113,7 +121,7 @@ class KinematicRobot(LiveRobot):
 
     def _command(self, message):
         twist = getattr(message, "twist", message)
-        self.commands.append((time.time(), twist.linear.x, twist.angular.z))
+        self.commands.append((self.time, twist.linear.x, twist.angular.z))
         self._late.append(self.commands[-1])
 
     def _aim(self, positions, seconds):
@@ -159,8 +167,15 @@ class KinematicRobot(LiveRobot):
         return float(speed), float(turn)
 
     def _step(self):
-        now = time.time()
-        (speed, turn), self._time = self._move(now, min(now - self._time, 0.06)), now
+        # On a busy machine simulated time waits a little for the node, so its delay stays DELAY.
+        steered = self.state in {"moving", "settling"} and self.commands
+        if (
+            steered
+            and self.time - self.commands[-1][0] > 3 * TICK > time.monotonic() - self._stepped - 0.4
+        ):
+            return
+        self._stepped, self.time = time.monotonic(), (now := self.time + TICK)
+        speed, turn = self._move(now, TICK)
         base = from_angles((*self.odometry[:2], 0), yaw=self.odometry[2])
         head = from_angles((0.15, 0, 1.25), yaw=self.joints[1])
         links = [
@@ -177,6 +192,7 @@ class KinematicRobot(LiveRobot):
         odometry.twist.twist.linear.x, odometry.twist.twist.angular.z = speed, turn
         header = links[2].header
         messages = [
+            ("/clock", Clock(clock=header.stamp)),
             ("/tf", make(TF_MESSAGE, transforms=links)),
             ("/odom", odometry),
             (

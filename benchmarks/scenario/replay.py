@@ -13,7 +13,7 @@ from face_detection_situated.cli.main import main
 from face_detection_situated.messages.detections import DETECTIONS_2D, faces_from_messages
 from face_detection_situated.messages.headers import Message, seconds
 from face_detection_situated.nodes.ros_messages import message_type
-from face_detection_situated.recordings.writer import typestore, writing_bag
+from face_detection_situated.recordings.writer import writing_bag
 from face_detection_situated.records import face_record
 
 
@@ -32,11 +32,7 @@ def record(path: Path, topics: dict[str, list[Message]]) -> None:
     with writing_bag(path) as bag:
         for time, topic, message in sorted(timed, key=lambda row: row[:2]):
             kind = f"{type(message).__module__.partition('.')[0]}/msg/{type(message).__name__}"
-            bag.write(
-                topic,
-                max(time, first),
-                typestore().deserialize_cdr(serialize_message(message), kind),
-            )
+            bag.write_serialised(topic, max(time, first), kind, serialize_message(message))
 
 
 def compare(bag: Path, lines: Path) -> dict[str, float]:

@@ -25,6 +25,7 @@ COMMANDS = {
     "enroll": "Add a person to a gallery of known faces.",
     "gallery": "List the people in a gallery, or forget some.",
     "simulate": "Start Gazebo with a robot in a room with people.",
+    "doctor": "Check a bag or a live robot, and say what to change.",
     "benchmark": "Time the detector beside whole-frame YuNet on your own bag.",
     "evaluate": "Score the detector on a labelled set of images.",
     "models": "List the models, or download YuNet.",

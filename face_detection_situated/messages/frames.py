@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -62,7 +62,9 @@ class FrameBuilder:
         with _noting(problems, "camera"):
             camera = self._camera(bundle, image.shape[1], image.shape[0])
         if camera is None:
-            return Built(Frame(image, stamp=stamp), problems)
+            with suppress(InputError):
+                ground = self._stated_ground(bundle)
+            return Built(Frame(image, stamp=stamp, up=ground.up if ground else None), problems)
         if bundle.depth is not None:
             with _noting(problems, "depth"):
                 depth = self._depth(bundle, camera)
@@ -75,7 +77,9 @@ class FrameBuilder:
         if pose is not None:
             with _noting(problems, "room"):
                 room = self._room(stamp)
-        return Built(Frame(image, camera, depth, ground, stamp, pose=pose, room=room), problems)
+        up = None if pose is None else pose[2, :3]  # by REP 103, z is up in a fixed frame
+        frame = Frame(image, camera, depth, ground, stamp, pose=pose, room=room, up=up)
+        return Built(frame, problems)
 
     def _room(self, stamp: float) -> RoomMap | None:
         room, fixed = self._pairing.room, self._pairing.settings.fixed_frame

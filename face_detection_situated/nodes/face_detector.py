@@ -132,7 +132,7 @@ class FaceDetector(LifecycleNode):  # type: ignore[misc]
             # Building a message costs more than finding its faces, so nobody's is not built.
             if publisher.get_subscription_count():
                 publisher.publish(build(make, bundle.image.header, faces))
-        for name, problem in built.problems.items():
+        for name, problem in (built.problems | self._tracker.doubts).items():
             self._health.note(name, problem)
         if bundle.depth is None and not self._inputs["depth"].silence():
             self._health.note("depth", "depth and image stamps differ by more than max_depth_skew")
@@ -160,7 +160,8 @@ class FaceDetector(LifecycleNode):  # type: ignore[misc]
         figures["room_points"] = len(self._pairing.room or ())
         if self._latest and self._tracker:
             space = self._tracker.detector.search_space(self._latest)
-            share = coverage(space, *self._latest.image.shape[1::-1], columns=20).mean()
+            height, width = self._latest.image.shape[:2]
+            share = coverage(space, width, height, columns=20).mean()
             figures["searched_percent"], self._latest = f"{100 * share:.0f}", None
         self._health.publish(figures, working=self._recent_frames > 0)
         self._since, self._recent_frames, self._recent_seconds = now, 0, 0.0

@@ -24,6 +24,16 @@ def is_remapped(node: Node, name: str) -> bool:
     return bool(node.resolve_topic_name(name) != node.resolve_topic_name(name, only_expand=True))
 
 
+def matching_terms(offers: list[QoSProfile]) -> dict[str, Any]:
+    """Return the best reliability and durability that every one of a topic's publishers offers."""
+    reliable = all(qos.reliability == ReliabilityPolicy.RELIABLE for qos in offers)
+    latched = all(qos.durability == DurabilityPolicy.TRANSIENT_LOCAL for qos in offers)
+    return {
+        "reliability": ReliabilityPolicy.RELIABLE if reliable else ReliabilityPolicy.BEST_EFFORT,
+        "durability": DurabilityPolicy.TRANSIENT_LOCAL if latched else DurabilityPolicy.VOLATILE,
+    }
+
+
 class Input:
     """One topic, subscribed with its publishers' type and QoS, even if they start later.
 
@@ -61,17 +71,12 @@ class Input:
         self._publishers = self._node.get_publishers_info_by_topic(self.topic)
         terms = self._terms
         if usable := [p for p in self._publishers if p.topic_type in self._kinds]:
-            offers = [publisher.qos_profile for publisher in usable]
-            reliable = all(qos.reliability == ReliabilityPolicy.RELIABLE for qos in offers)
-            latched = all(qos.durability == DurabilityPolicy.TRANSIENT_LOCAL for qos in offers)
+            wanted = matching_terms([publisher.qos_profile for publisher in usable])
             # A latched message, such as a calibration sent once, is worth a new subscription only
             # while nothing has been heard.
-            latched &= self._heard == -math.inf or terms[2] == DurabilityPolicy.TRANSIENT_LOCAL
-            terms = (
-                usable[0].topic_type,
-                ReliabilityPolicy.RELIABLE if reliable else ReliabilityPolicy.BEST_EFFORT,
-                DurabilityPolicy.TRANSIENT_LOCAL if latched else DurabilityPolicy.VOLATILE,
-            )
+            if self._heard > -math.inf and terms[2] == DurabilityPolicy.VOLATILE:
+                wanted["durability"] = DurabilityPolicy.VOLATILE
+            terms = usable[0].topic_type, wanted["reliability"], wanted["durability"]
         if self._subscription is None or terms != self._terms:
             self.close()
             kind, reliability, durability = self._terms = terms

@@ -3,6 +3,7 @@
 import math
 from collections import Counter
 from collections.abc import Iterator
+from contextlib import nullcontext
 from dataclasses import dataclass
 
 from face_detection_situated.errors import InputError
@@ -47,6 +48,8 @@ class Replay:
         if camera is not None:
             self.roles.pop("info", None)
         self.problems: Counter[tuple[str, str]] = Counter()
+        if bag.cut_short:
+            self.note("the bag was cut short", f"it still holds {len(self)} images")
 
     def __len__(self) -> int:
         return self.bag.counts[self.roles["image"]]
@@ -62,7 +65,7 @@ class Replay:
         for role in self.roles.keys() & {"info", "depth_info"}:
             if first := self.bag.first(self.roles[role]):
                 pairing.add(role, first, 0)
-        for _, time, message in self.bag.messages([self.roles.get("tf_static", "")]):
+        for time, message in self._static_tf():
             self._add(pairing, "tf_static", message, time)
 
         for topic, time, message in self.bag.messages(roles):
@@ -70,28 +73,38 @@ class Replay:
             yield from self._drain(pairing, builder, time)
         yield from self._drain(pairing, builder, math.inf)
 
+    def _static_tf(self) -> Iterator[tuple[float, Message]]:
+        """Yield what was latched. A split bag has that in its first file alone."""
+        topic, beginning = self.roles.get("tf_static"), self.bag.beginning()
+        with Bag(beginning) if beginning and not topic else nullcontext(self.bag) as bag:
+            for _, time, message in bag.messages(
+                [topic or f"{self.roles.get('tf', '/tf')}_static"]
+            ):
+                yield time, message
+
     def _add(self, pairing: Pairing, role: str, message: Message, time: float) -> None:
         try:
             if isinstance(message, InputError):
                 raise message
             pairing.add(role, message, time)
         except InputError as error:
-            self._note(role, str(error))
+            self.note(role, str(error))
 
     def _drain(self, pairing: Pairing, builder: FrameBuilder, now: float) -> Iterator[Recorded]:
         for bundle in pairing.ready(now):
             try:
                 built = builder.build(bundle)
             except InputError as error:
-                self._note("image", str(error))
+                self.note("image", str(error))
                 yield Recorded(bundle.image, bundle.received, None, str(error))
                 continue
             if bundle.depth is None and "depth" in self.roles:
-                self._note("depth", "no depth was recorded near the image's stamp")
+                self.note("depth", "no depth was recorded near the image's stamp")
             for name, problem in built.problems.items():
-                self._note(name, problem)
+                self.note(name, problem)
             yield Recorded(bundle.image, bundle.received, built.frame)
 
-    def _note(self, name: str, problem: str) -> None:
+    def note(self, name: str, problem: str) -> None:
+        """Count a problem with one input."""
         if (name, problem) in self.problems or len(self.problems) < MAX_PROBLEMS:
             self.problems[name, problem] += 1

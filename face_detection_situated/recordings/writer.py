@@ -62,12 +62,17 @@ class BagWriter:
     def write(self, topic: str, time: float, message: Message) -> None:
         """Record a message from `make` at a time in seconds."""
         kind = message.__msgtype__
+        self.write_serialised(topic, time, kind, typestore().serialize_cdr(message, kind))
+
+    def write_serialised(
+        self, topic: str, time: float, kind: str, data: bytes | memoryview
+    ) -> None:
+        """Record a message's CDR bytes."""
         if topic not in self._connections:
             offered = [_LATCHED] if topic.endswith("tf_static") else []
             self._connections[topic] = self._writer.add_connection(
                 topic, kind, typestore=typestore(), offered_qos_profiles=offered
             )
-        data = typestore().serialize_cdr(message, kind)
         self._writer.write(self._connections[topic], round(time * 1e6) * 1000, data)
 
 

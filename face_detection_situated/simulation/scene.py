@@ -27,7 +27,7 @@ DECOYS = {"poster": ((4.48, -0.9, 2.0), 0.42), "photo": ((1.45, 1.05, 0.86), 0.0
 
 
 def people() -> dict[str, Person]:
-    """Return everyone, turned towards the robot's start. The walker is in the middle of the path."""
+    """Return everyone, turned towards the robot's start. The walker is halfway along."""
     return {
         name: Figure.dress(*stock_portrait(), shirt, height, width).stand(x, y, (0, 0))
         for name, (x, y, height, width, shirt) in _PEOPLE.items()
@@ -55,7 +55,7 @@ def _board() -> Panel:
 
 
 def furniture() -> list[Panel]:
-    """Return all that is not a person. The walls ahead and to the left are papered; two are blank."""
+    """Return all that is not a person. Two walls are papered, and two are blank."""
     blank = np.full((8, 8, 3), (200, 206, 210), np.uint8)
     walls = [_wallpaper((150, 175, 190), 1), blank, blank, _wallpaper((175, 180, 150), 2)]
     return [

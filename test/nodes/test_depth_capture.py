@@ -57,10 +57,10 @@ def turning(robot):
 
 def assert_stopped_and_silent(robot):
     robot.repair()
-    robot.spin(0.6)
+    robot.wait(0.6)
     assert robot.commands[-1][1:] == robot.commands[-2][1:] == (0, 0)
     before = len(robot.commands), len(robot.head_commands), *robot.truth, *robot.joints
-    robot.spin(0.4)
+    robot.wait(0.4)
     assert before == (len(robot.commands), len(robot.head_commands), *robot.truth, *robot.joints)
 
 
@@ -92,7 +92,7 @@ def test_a_rotation_makes_a_map_that_narrows_the_detectors_search_and_loses_no_f
         robot.start("face_detector", ["-r", f"image:={IMAGE_TOPIC}"])
         robot.start_capture_node(fixed_frame="map", map_file=tmp_path / "room.ply")
         robot.listen("/depth_capture/depth_picture", IMAGE, LATCHED)
-        robot.spin(1)
+        robot.wait(1.4)
         assert robot.state == "idle" and not robot.commands and not robot.head_commands
         without = searched(robot)
         assert robot.capture().startswith("rotate")
@@ -184,7 +184,7 @@ class TestSafety:
         robot.describe(0.5)
         configure(robot, motion="translate")
         spoil()
-        robot.spin(1)
+        robot.wait(1.4)
         refusal(robot, reason)
         robot.repair()
         robot.capture()
@@ -197,7 +197,7 @@ class TestSafety:
         robot.describe(0.5)
         robot.silent.add("/scan")
         configure(robot, motion="translate", allow_blind=True)
-        robot.spin(1)
+        robot.wait(1.4)
         robot.capture()
         driving(robot)
         assert robot.ask("cancel").message == "stopped"
@@ -205,19 +205,19 @@ class TestSafety:
 
     def test_a_plan_that_the_head_cannot_reach_is_refused_before_any_motion(self, robot):
         robot.describe(0.1)
-        robot.spin(0.3)
+        robot.wait(0.5)
         refusal(robot, "baseline is too short")
 
     def test_a_moving_base_and_bad_odometry_are_refused(self, robot):
         robot.pushed = 0.2
-        robot.spin(0.3)
+        robot.wait(0.5)
         refusal(robot, "the base is moving")
         robot.repair()
         robot.silent.add("/odom")
         bad = Odometry()
         bad.pose.pose.position.x = float("nan")
         robot.publish([("/odom", bad)])
-        robot.spin(1)
+        robot.wait(1.4)
         refusal(robot, "odometry is stale")
         assert "restart" in configure(robot, velocity_topic="/elsewhere")
 

@@ -9,17 +9,24 @@ import pytest
 
 pytest.importorskip("rclpy", reason="ROS 2 is not installed; .ci/install gets it for the tests")
 
+from benchmarks.launch_files import PACKAGE, read_launch
 from face_detection_situated import Settings, __version__
+from face_detection_situated.capture.settings import CaptureSettings
 from face_detection_situated.classifiers.models import ModelChoice
 from face_detection_situated.files import parse_yaml
 from face_detection_situated.messages.stream_settings import StreamSettings
+from face_detection_situated.nodes import camera_calibration
 from face_detection_situated.nodes.face_publisher import PublisherSettings
 
 ROOT = Path(__file__).parents[2]
 GROUPS = {
     "face_detector": (ModelChoice, Settings, StreamSettings),
     "face_publisher": (PublisherSettings,),
+    "depth_capture": (CaptureSettings,),
+    "camera_calibration": camera_calibration.GROUPS,
 }
+LAUNCH_FILES = sorted(path.name.partition(".")[0] for path in (ROOT / "launch").iterdir())
+DOCS = "".join(path.read_text() for path in (ROOT / "docs").glob("*.md"))
 
 
 def fields(node):
@@ -27,23 +34,56 @@ def fields(node):
 
 
 def test_the_docs_give_every_setting_with_its_default():
-    rows = re.findall(r"^\| `(\w+)` \| (\S+) \|", (ROOT / "docs/settings.md").read_text(), re.M)
-    assert rows == [(f.name, str(f.default).lower()) for node in GROUPS for f in fields(node)]
+    rows = re.findall(r"^\| `(\w+)` \| (.*?) ?\|", (ROOT / "docs/settings.md").read_text(), re.M)
+    nodes = list(GROUPS)[:3]
+    assert rows == [(f.name, str(f.default).lower()) for node in nodes for f in fields(node)]
 
 
-@pytest.mark.parametrize("node", GROUPS)
+@pytest.mark.parametrize("node", ["face_detector", "face_publisher"])
 def test_a_config_file_shows_real_parameters_at_their_defaults(node):
     path = ROOT / f"config/{node}.yaml"
     values = parse_yaml(path.read_text(), path)[f"/**/{node}"]["ros__parameters"]
     assert values.items() <= {field.name: field.default for field in fields(node)}.items()
 
 
-@pytest.mark.parametrize("name", ["detect", "replay"])
-def test_a_launch_files_arguments_are_declared_used_and_documented(name):
+@pytest.mark.parametrize("name", LAUNCH_FILES)
+def test_a_launch_file_gives_real_nodes_valid_parameters_and_real_topics(name):
+    given = {"bag": "b", "image": "i", "camera_info": "c"} if name == "replay" else {}
+    ours = [
+        each for each in read_launch(name, calibrate="true", **given) if each.package == PACKAGE
+    ]
+    assert ours
+    sources = "".join(path.read_text() for path in (ROOT / PACKAGE / "nodes").glob("*.py"))
+    for node in ours:
+        assert f'"{node.executable} = ' in (ROOT / "setup.py").read_text()
+        values = {key: parse_yaml(text, ROOT) for key, text in node.parameters.items()}
+        for file in map(Path, node.files):
+            sections = parse_yaml(file.read_text(), file)
+            assert {key.removeprefix("/**/") for key in sections} <= GROUPS.keys()
+            values |= sections.get(f"/**/{node.executable}", {}).get("ros__parameters", {})
+        known = {field.name for field in fields(node.executable)}
+        assert values.keys() <= known | {"use_sim_time", "floor_frame"}
+        for group in GROUPS[node.executable]:
+            group.pick(values)
+        assert all(f'"{topic}"' in sources for topic in node.remaps)
+
+
+@pytest.mark.parametrize("name", LAUNCH_FILES)
+def test_a_launch_files_arguments_are_used_and_documented(name):
     text = (ROOT / f"launch/{name}.launch.xml").read_text()
-    declared = {arg.get("name") for arg in ET.fromstring(text).findall("arg")}
-    assert set(re.findall(r"\$\(var (\w+)\)", text)) == declared
-    assert declared <= set(re.findall(r"`(\w+)`", (ROOT / "docs/robot.md").read_text()))
+    root = ET.fromstring(text)
+    included = [
+        ROOT / "launch" / each.get("file").rpartition("/")[2] for each in root.iter("include")
+    ]
+    used = re.findall(r"\$\(var (\w+)\)", text + "".join(path.read_text() for path in included))
+    declared = {arg.get("name") for arg in root.findall("arg")}
+    assert declared <= set(used) & set(re.findall(r"`(\w+)`", DOCS))
+    assert f"{name}.launch.xml" in DOCS
+
+
+@pytest.mark.parametrize("name", sorted(set(LAUNCH_FILES) - {"simulation", "replay"}))
+def test_no_launch_file_for_a_real_robot_names_a_velocity_topic(name):
+    assert {each.parameters.get("velocity_topic", '""') for each in read_launch(name)} == {'""'}
 
 
 def test_a_replay_uses_simulated_time_and_plays_only_named_topics():

@@ -1,0 +1,63 @@
+"""Holding depth and the floor against each other, and against what rooms are like."""
+
+import math
+
+import numpy as np
+from numpy.typing import NDArray
+
+from face_detection_situated.geometry.camera import Camera
+from face_detection_situated.geometry.depth_image import DepthImage, plane_points
+from face_detection_situated.geometry.ground import Ground
+
+COLUMNS = 20  # of the depth that are read
+ALL_NEAR, ALL_FAR = 0.75, 9.0  # metres; a robot seldom sees nothing beyond, or nothing within
+MAX_HEIGHT_GAP, MAX_ANGLE_GAP = 0.2, math.radians(6)
+
+
+class DepthSample:
+    """A few hundred readings of a depth image, as they came."""
+
+    def __init__(self, depth: DepthImage, camera: Camera) -> None:
+        rows, columns = depth.values.shape
+        step = max(1, columns // COLUMNS)
+        readings = depth.values[::step, ::step].ravel().astype(float) * depth.unit
+        rays = plane_points(camera.resized(columns, rows), step).reshape(-1, 3)
+        valid = np.isfinite(readings) & (readings > 0)
+        order = np.argsort(readings[valid])
+        self._readings, self._rays = readings[valid][order], rays[valid][order]
+        self._enough = valid.mean() > 0.1
+
+    def _heights(self, ground: Ground) -> NDArray[np.float64]:
+        return np.asarray(self._readings * (self._rays @ ground.up) + ground.height)
+
+    def unit_problem(self, ground: Ground | None) -> str | None:
+        """Return why the depth seems to be in another unit, if it does."""
+        if not self._enough:
+            return None
+        near, far = self._readings[[len(self._readings) // 20, -1 - len(self._readings) // 20]]
+        if far < ALL_NEAR or near > ALL_FAR:
+            return f"the depth runs from {near:.3g} to {far:.3g} m"
+        # A wrong tilt or height cannot bury the floor this deep under itself.
+        if ground is not None and ground.height > 0.1:
+            steep = self._rays @ ground.up < -0.25
+            buried = self._heights(ground)[steep] < -1.5 * ground.height - 1
+            if steep.mean() > 0.05 and buried.mean() > 0.5:
+                return "the depth reaches far under the floor"
+        return None
+
+    def shows(self, ground: Ground) -> bool:
+        """Return whether a part of the depth lies on this floor, and next to none under it."""
+        heights, tolerance = self._heights(ground), 0.06 + 0.02 * self._readings
+        on, under = (np.abs(heights) < tolerance).sum(), (heights < -2 * tolerance).sum()
+        return bool(on > 0.05 * len(heights) and under < 0.03 * len(heights))
+
+
+def floor_problem(stated: Ground, fitted: Ground) -> str | None:
+    """Return how the floor that was given differs from the one in the depth, if it does."""
+    angle = math.acos(min(float(stated.up @ fitted.up), 1))
+    if abs(stated.height - fitted.height) < MAX_HEIGHT_GAP and angle < MAX_ANGLE_GAP:
+        return None
+    return (
+        f"the camera is said to be {stated.height:.2f} m over the floor, but the depth shows "
+        f"a floor {fitted.height:.2f} m under it and {math.degrees(angle):.0f} degrees away"
+    )

@@ -1,0 +1,39 @@
+"""Measuring whether depth is registered to its image."""
+
+import math
+from typing import Any
+
+import cv2
+import numpy as np
+from numpy.typing import NDArray
+
+from face_detection_situated.geometry.camera import to_grey
+from face_detection_situated.geometry.depth_image import DepthImage
+
+COLUMNS, REACH = 320, 20  # pixels
+MIN_EDGES = 150
+CLEARLY = 1.5  # times better that a shift must fit than none
+
+
+def misalignment(image: NDArray[np.uint8], depth: DepthImage) -> float | None:
+    """Return the shift, as a share of the width, that lays depth's edges on the image's.
+
+    It is None when the depth has too few edges to tell.
+    """
+    size = COLUMNS, max(1, round(COLUMNS * image.shape[0] / image.shape[1]))
+    if size[1] <= 4 * REACH:
+        return None
+    around = np.ones((3, 3), np.uint8)
+    metres = cv2.resize(depth.metres(), size, interpolation=cv2.INTER_NEAREST_EXACT)
+    nearness = np.nan_to_num(1 / metres)
+    farthest = cv2.erode(np.where(nearness > 0, nearness, np.float32(99)), around)
+    edges = (nearness > 1.15 * farthest)[REACH:-REACH, REACH:-REACH]
+    if edges.sum() < MIN_EDGES:
+        return None
+    grey = cv2.resize(to_grey(image), size, interpolation=cv2.INTER_AREA)
+    contrast = np.minimum(cv2.morphologyEx(grey, cv2.MORPH_GRADIENT, around), 40).astype(np.float32)
+    fits: Any = cv2.matchTemplate(contrast, edges.astype(np.float32), cv2.TM_CCORR)
+    fits -= np.median(fits)
+    y, x = divmod(int(fits.argmax()), fits.shape[1])
+    near = fits[REACH - 1 : REACH + 2, REACH - 1 : REACH + 2].max()
+    return math.hypot(x - REACH, y - REACH) / COLUMNS if fits.max() > CLEARLY * near else 0.0
