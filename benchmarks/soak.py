@@ -48,7 +48,8 @@ def long_run(frames: list[Frame], count: int) -> None:
         if index in {count // 10, count - 1}:
             sizes.append(megabytes())
     print(
-        f"| `Tracker`, {count:,} frames, {len(ids):,} ids | {sizes[0]:.0f} MB after a tenth, {sizes[1]:.0f} MB at the end |"
+        f"| `Tracker`, {count:,} frames, {len(ids):,} ids "
+        f"| {sizes[0]:.0f} MB after a tenth, {sizes[1]:.0f} MB at the end |"
     )
 
 
@@ -97,7 +98,8 @@ def nodes(frames: list[Frame], count: int) -> None:
         delays = [1e3 * (at - sent[seconds(m)]) for m, at in pairs if seconds(m) in sent]
         print(
             f"| A camera at {rate:.0f} Hz | {len(delays) / 30:.0f}% answered, "
-            f"{np.median(delays):.0f} ms late at the median and {max(delays):.0f} at worst; {memory()} MB |"
+            f"{np.median(delays):.0f} ms late at the median and {max(delays):.0f} at worst; "
+            f"{memory()} MB |"
         )
 
         for topic in [topic for topic in robot.publishers if "tf" not in topic]:
@@ -107,7 +109,7 @@ def nodes(frames: list[Frame], count: int) -> None:
         start = time.monotonic()
         robot.until(lambda: heard, play)
         print(
-            f"| The camera's publishers vanish, and return | Faces again after {time.monotonic() - start:.2f} s |"
+            f"| The camera dies and returns | Faces again after {time.monotonic() - start:.2f} s |"
         )
 
 

@@ -19,6 +19,7 @@ from face_detection_situated.search.upright import quarter_turns
 from face_detection_situated.tracker import Tracker
 
 MAX_FRAMES, MAX_MESSAGES = 150, 20_000  # that are read
+FACE_SIZES = (0.13, 0.195)  # metres, the square root of the area of an adult's box
 MIN_RATE = 4.0
 MAX_OFFSET = 0.012  # of the image's width, between depth's edges and the image's
 
@@ -116,14 +117,28 @@ def examine(replay: Replay, detector: Detector) -> list[Finding]:
     findings = [Finding("topics", f"{role} is {topic}") for role, topic in replay.roles.items()]
     findings += _timing(replay)
     tracker, doubts, samples, counts = Tracker(detector), dict[str, str](), [], Counter[str]()
+    sizes: list[float] = []
     for recorded in itertools.islice(replay, MAX_FRAMES):
         counts["images"] += 1
         if recorded.frame is not None:
-            counts["with a face"] += bool(tracker.update(recorded.frame))
+            faces = tracker.update(recorded.frame)
+            counts["with a face"] += bool(faces)
+            if (camera := recorded.frame.camera) and recorded.frame.depth_image:
+                placed = [
+                    (f.box[2] * f.box[3], f.position[2]) for f in faces if f.position is not None
+                ]
+                sizes += [area**0.5 * depth / camera.fx for area, depth in placed]
             doubts |= tracker.doubts
             if counts["images"] % 15 == 1:
                 samples.append(recorded.frame)
     findings += _geometry(samples, replay)
+    if sizes:
+        size = statistics.median(sizes)
+        odd = not FACE_SIZES[0] < size < FACE_SIZES[1]
+        text = f"by the depth and the focal length, faces measure {100 * size:.0f} cm"
+        findings.append(
+            Finding("calibration", text, "unless they are children, run fds calibrate" * odd)
+        )
     for (name, cause), count in replay.problems.items():
         # The first images of any recording come before their TF and their depth.
         if name not in _REMEDIES:

@@ -2,6 +2,7 @@ import numpy as np
 import pytest
 from scenes import changed, person, shot, write_bag
 
+from face_detection_situated import Camera
 from face_detection_situated.geometry.depth_alignment import misalignment
 from face_detection_situated.geometry.depth_image import DepthImage
 from face_detection_situated.geometry.poses import from_angles
@@ -32,6 +33,7 @@ def test_a_sound_bag_passes(fds, tmp_path):
     [
         ({"rate": 1}, "raise the camera's rate"),
         ({"camera": None}, "fds calibrate"),
+        ({"camera": Camera(640, 480, 600, 600, 319.5, 239.5)}, "fds calibrate"),
         ({"depth": FRAME.depth / 10}, "depth_unit"),
         ({"depth": np.roll(FRAME.depth, 18, axis=1)}, "aligned depth"),
         ({"pose": from_angles((0, 0, 0.5)) @ FRAME.pose}, "height and tilt"),

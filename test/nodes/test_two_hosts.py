@@ -1,4 +1,4 @@
-"""A camera and the detector on two hosts: network namespaces of our own, joined only to each other."""
+"""Camera and detector on two hosts: our own network namespaces, joined only to each other."""
 
 import os
 import shutil
@@ -22,7 +22,8 @@ stamps, form = itertools.count(100, 0.1), forms.PACKED["jpeg and 16UC1 png"]
 with live.LiveRobot(loopback=False) as robot:
     robot.listen("/faces/detections", DETECTIONS_2D)
     play = lambda: robot.publish(forms.messages(live.make, next(stamps), **form))
-    faces = faces_from_messages(robot.until(lambda: robot.heard["/faces/detections"][30:], play)[-1])
+    answers = robot.until(lambda: robot.heard["/faces/detections"][30:], play)
+faces = faces_from_messages(answers[-1])
 forms.assert_the_scene(form, [face.centre for face in faces], [face.position for face in faces])
 """
 
