@@ -81,10 +81,10 @@ def photos(_: int) -> None:
 
 def summarise(trials: Sequence[tuple[Mapping[str, Estimate], Mapping[str, float]]]) -> None:
     """Print each quantity's errors, and how often its interval held the truth."""
-    for name in dict.fromkeys(name for _, truth in trials for name in truth):
+    for name in dict.fromkeys(name for found, truth in trials for name in truth if name in found):
         pairs = [(found[name], truth[name]) for found, truth in trials if name in found]
         unit = 1 if name in LENS else 1000 if name in LENGTHS else math.degrees(1)
-        errors = np.array([estimate.value - true for estimate, true in pairs] or [np.nan]) * unit
+        errors = np.array([estimate.value - true for estimate, true in pairs]) * unit
         print(
             f"  {name}: mean {errors.mean():.2g}, RMS {np.sqrt(np.mean(errors**2)):.2g}, worst "
             f"{np.abs(errors).max():.2g}; held {sum(e.holds(t) for e, t in pairs)} of {len(pairs)}"
@@ -94,7 +94,7 @@ def summarise(trials: Sequence[tuple[Mapping[str, Estimate], Mapping[str, float]
 def lens(trials: int) -> None:
     """Calibrate from 15 views with blur and noise; errors are in pixels."""
     results = []
-    for seed in range(trials):
+    for seed in range(100, 100 + trials):  # the first hundred measured FOCAL_BIAS
         blur, noise = np.random.default_rng(seed).uniform((0.6, 2), (1.5, 8))
         images = held_views(BOARD, CAMERA, 15, seed, blur, noise)
         results.append((calibrate_lens(images, BOARD).estimates, LENS))

@@ -24,6 +24,7 @@ from face_detection_situated.geometry.camera import Camera
 MIN_VIEWS = 5
 MIN_SPREAD = math.radians(10)  # between the two boards that face most differently
 MAX_FOCAL_MARGIN = 0.05
+FOCAL_BIAS = 5e-5  # what placing the corners adds in all views alike, measured on rendered ones
 POOR_ERROR, MAX_ERROR = 0.0007, 0.0025  # of the image's diagonal
 TILT = "tilt the board by 20 to 45 degrees to the left, to the right, up and down"
 
@@ -125,6 +126,7 @@ def _assess(fit: LensFit, size: tuple[int, int], dropped: list[tuple[str, str]])
     ]
     formal = np.linalg.inv(total[:, :-1] + fit.prior)
     covariance = np.cov(changes.T) * (len(used) - 1) ** 2 / len(used) + formal @ fit.prior @ formal
+    covariance[:2, :2] += np.outer(fit.lens[:2], fit.lens[:2]) * FOCAL_BIAS**2
     margins = student(len(used) - 1) * np.sqrt(np.diag(covariance))
 
     residuals = [fit.errors(part) for part in used]
