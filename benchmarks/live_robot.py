@@ -80,6 +80,12 @@ class LiveRobot:
         self._processes += started
         return started
 
+    def release(self, process: subprocess.Popen[bytes]) -> None:
+        """Listen until a process, which has been told to, has ended."""
+        while process.poll() is None:
+            self.spin(0.05)
+        self._processes.remove(process)
+
     def advertise(self, messages: Iterable[tuple[str, Message]]) -> None:
         """Create a publisher for each (topic, message)."""
         for topic, message in messages:

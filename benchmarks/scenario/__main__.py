@@ -5,6 +5,7 @@ from pathlib import Path
 
 import cv2
 
+from benchmarks.launch_files import ROOT
 from benchmarks.scenario import pictures, replay
 from benchmarks.scenario.robot import DEPTH, IMAGES, INFO, SimulatedRobot
 from benchmarks.scenario.setting_up import calibrate, capture
@@ -28,7 +29,8 @@ def run(folder: Path) -> dict[str, float]:
             note(capture(robot, motion))
         tours = {"room map": tour(robot, "/faces/detections")}
         note(score(tours["room map"], "room map"))
-        robot.launch("detect", image=IMAGES, depth=DEPTH, namespace="rgbd", use_sim_time="true")
+        second = {"namespace": "rgbd", "detector_config": str(ROOT / "config/simulation.yaml")}
+        robot.launch("detect", image=IMAGES, depth=DEPTH, use_sim_time="true", **second)
         robot.listen(DEPTH, IMAGE)
         robot.until(lambda: robot.heard[DEPTH])
         tours["live depth"] = moments = tour(robot, "/rgbd/faces/detections")

@@ -97,7 +97,7 @@ class Pairing:
         stamp = seconds(image)
         if self._unheard:
             return True
-        alive = self._depths and now - self._depth_heard < SILENT
+        alive = self._depths and now - self._depth_heard < SILENT + self.settings.max_wait
         if alive and SAME_MOMENT < stamp - seconds(self._depths[-1]) < SILENT:
             return True
         targets = (self.settings.fixed_frame, self.settings.floor_frame)

@@ -5,12 +5,10 @@ It needs no display, and it commands no motion.
 
 import time
 from concurrent.futures import Future, ThreadPoolExecutor
-from functools import partial
 from pathlib import Path
 
 from rclpy.callback_groups import MutuallyExclusiveCallbackGroup
 from rclpy.node import Node
-from rclpy.qos import DurabilityPolicy, QoSProfile
 from std_msgs.msg import Header, String
 from std_srvs.srv import Trigger
 
@@ -21,10 +19,6 @@ from face_detection_situated.calibration.reports import describe
 from face_detection_situated.calibration.settings import LensSettings, MountSettings
 from face_detection_situated.errors import InputError
 from face_detection_situated.geometry.camera_file import write_camera, write_keeping
-from face_detection_situated.messages.camera_info import (
-    CAMERA_INFO,
-    info_topic,
-)
 from face_detection_situated.messages.frames import FrameBuilder
 from face_detection_situated.messages.headers import Message, frame_of, seconds
 from face_detection_situated.messages.images import IMAGE, decode_colour
@@ -36,7 +30,7 @@ from face_detection_situated.messages.transforms import MissingTransformError
 from face_detection_situated.nodes.calibration_driver import Driver
 from face_detection_situated.nodes.calibration_session import CalibratorSettings, Session
 from face_detection_situated.nodes.health import Health
-from face_detection_situated.nodes.inputs import Input, subscribe_to_tf
+from face_detection_situated.nodes.inputs import LATCHED, camera_inputs, subscribe_to_tf
 from face_detection_situated.nodes.parameters import Values, bind_parameters
 from face_detection_situated.nodes.ros_messages import make, message_type
 from face_detection_situated.nodes.spin import spin, steady_timer
@@ -63,27 +57,13 @@ class CameraCalibration(Node):  # type: ignore[misc]
         self._info: Message | None = None
         self._frame_id, self._said, self._shown_at, self._images = "", "", 0.0, 0
 
-        self._inputs = {
-            role: Input.of_images(self, role, partial(self._receive, role))
-            for role in ("image", "depth")
-        }
+        self._inputs = camera_inputs(self, self._receive, with_depth=True)
         image, depth = self._inputs["image"].topic, self._inputs["depth"].topic
         self._builder = FrameBuilder(self._pairing, image, depth)
-        for role, name, beside in (
-            ("info", "camera_info", info_topic(image)),
-            ("depth_info", "depth/camera_info", info_topic(depth)),
-        ):
-            remapped = self.resolve_topic_name(name) != self.resolve_topic_name(
-                name, only_expand=True
-            )
-            if role == "info" or remapped or beside != info_topic(image):
-                topic = name if remapped else beside
-                self._inputs[role] = Input(self, topic, [CAMERA_INFO], partial(self._receive, role))
         subscribe_to_tf(self, self._receive)
 
         self._driver = Driver(self, image)
-        latched = QoSProfile(depth=1, durability=DurabilityPolicy.TRANSIENT_LOCAL)
-        self._status = self.create_publisher(String, "~/status", latched)
+        self._status = self.create_publisher(String, "~/status", LATCHED)
         self._guidance = self.create_publisher(message_type(IMAGE), "~/guidance", 2)
         services = MutuallyExclusiveCallbackGroup()
         for action in ("save", "commit", "reset"):

@@ -48,7 +48,7 @@ def test_each_fault_gets_its_remedy(fds, tmp_path, fault, remedy):
 
 
 def test_real_registered_depth_passes_and_shifted_depth_does_not(real_people):
-    frames = [example.frame() for example in real_people[::3]]
+    frames = [example.frame() for example in real_people if "ist" not in example.record["scene"]]
     for shift, expected in ((0, 0), (20, 20 / 640)):
         found = [misalignment(f.image, DepthImage(np.roll(f.depth, shift, axis=1))) for f in frames]
         assert np.median([x for x in found if x is not None]) == pytest.approx(expected, abs=0.01)

@@ -71,13 +71,13 @@ def refusal(robot, text):
     assert not robot.commands and not robot.head_commands and robot.state != "moving"
 
 
-def assert_measured_and_returned(robot, pan_limit):
+def assert_measured_and_returned(robot, pan_limit, turn=0.0):
     assert robot.ending().startswith("done")
     robot.listen("/depth_capture/depth", IMAGE, LATCHED)
     depth = decode_depth(robot.until(lambda: robot.heard["/depth_capture/depth"])[-1]).metres()
     wall = depth[40:200, 170:300]
     assert np.isfinite(wall).mean() > 0.9
-    assert np.nanmedian(wall) == pytest.approx(WALL - 0.15, rel=0.1)
+    assert np.nanmedian(wall) == pytest.approx(WALL - 0.15 * np.cos(turn), rel=0.1)
     assert np.abs(robot.truth).max() < 0.02 and np.abs(robot.joints).max() < 0.02
     assert np.abs(robot.head_commands).max() < pan_limit
     _, speeds, turns = np.array(robot.commands).T
@@ -118,7 +118,7 @@ def test_a_translation_with_each_other_interface_even_when_the_head_cannot_pan_f
     with KinematicRobot(stamped=interface == "action", pan_limit=limit) as robot:
         robot.start_capture_node(interface, motion="translate", views=4)
         assert robot.capture() == "translate, over 15.0 cm"
-        assert_measured_and_returned(robot, limit)
+        assert_measured_and_returned(robot, limit, min(limit, np.pi / 2))
         robot.capture()
         turning(robot)
         assert robot.ask("cancel").success
@@ -236,7 +236,7 @@ def test_a_signal_stops_the_robot(number):
         robot.capture()
         turning(robot)
         process.send_signal(number)
-        robot.spin(0.5)
+        robot.release(process)
         assert_stopped_and_silent(robot)
         assert process.wait(20) == 0
 
