@@ -1,6 +1,7 @@
 """Annotated images."""
 
 import math
+import unicodedata
 from collections.abc import Sequence
 
 import cv2
@@ -12,6 +13,12 @@ from face_detection_situated.search.coverage import coverage
 from face_detection_situated.search.space import SearchSpace
 
 EXPECTED_COLOUR, UNEXPECTED_COLOUR, LANDMARK_COLOUR = (80, 230, 80), (0, 170, 255), (255, 220, 0)
+
+
+def _in_ascii(text: str) -> str:
+    """OpenCV's fonts have no other letters."""
+    plain = "".join(c for c in unicodedata.normalize("NFKD", text) if not unicodedata.combining(c))
+    return plain.encode("ascii", "replace").decode()
 
 
 def annotate(
@@ -32,7 +39,7 @@ def annotate(
         cv2.rectangle(canvas, (x, y), (x + w, y + h), colour, weight + (w > 40))
         for point in face.landmarks.astype(int).tolist() if w > 24 else []:
             cv2.circle(canvas, point, weight, LANDMARK_COLOUR, -1)
-        label = face.id or f"{face.score:.2f}"
+        label = _in_ascii(face.label)
         if face.position is not None:
             label += f" {math.hypot(*face.position):.1f} m"
         (length, tall), _ = cv2.getTextSize(label, *font, weight)

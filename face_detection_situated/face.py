@@ -22,6 +22,8 @@ class Face:
         covariance: 3 x 3, of the position.
         id: Set by a `Tracker`. It starts with a letter and is unique between cameras.
         unexpected: Whether the floor or the room map said that no face could be here.
+        name: Set by a `Namer`: a person in its gallery, or "unknown".
+        similarity: With `name`: the correlation with the nearest person in the gallery.
     """
 
     box: tuple[float, float, float, float]
@@ -31,12 +33,19 @@ class Face:
     covariance: NDArray[np.float64] | None = None
     id: str | None = None
     unexpected: bool = False
+    name: str | None = None
+    similarity: float = 0.0
 
     @property
     def centre(self) -> tuple[float, float]:
         """The middle of the box."""
         x, y, width, height = self.box
         return x + width / 2, y + height / 2
+
+    @property
+    def label(self) -> str:
+        """What to write beside the face: its id and its name, or else its score."""
+        return " ".join(filter(None, (self.id, self.name))) or f"{self.score:.2f}"
 
     def moved(self, pose: Pose) -> "Face":
         """Return this face with its position and covariance in the frame that `pose` leads to."""

@@ -23,6 +23,8 @@ def face_record(face: Face, frame_name: str = "", pose: Pose | None = None) -> d
         "covariance": _rounded(face.covariance, 7),
         "unexpected": face.unexpected,
     }
+    if face.name:
+        record |= {"name": face.name, "similarity": round(face.similarity, 3)}
     if frame_name:
         placed = None if pose is None else face.moved(pose).position
         record |= {"frame": frame_name, "frame_position": _rounded(placed, 4)}

@@ -6,6 +6,8 @@ import sys
 import time
 from collections.abc import Mapping
 from contextlib import ExitStack
+from dataclasses import asdict
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -15,6 +17,14 @@ from face_detection_situated.cli.arguments import (
     chosen,
     detector_from,
 )
+from face_detection_situated import __version__
+from face_detection_situated.classifiers.models import checksums
+from face_detection_situated.cli import many_bags
+from face_detection_situated.detector import Detector
+from face_detection_situated.parts.gallery import GallerySettings
+from face_detection_situated.parts.naming import Namer
+from face_detection_situated.recordings.jobs import BagJob
+from face_detection_situated.settings import Settings
 from face_detection_situated.errors import InputError
 from face_detection_situated.files import refuse_clashes, replacing
 from face_detection_situated.geometry.camera_file import read_camera
@@ -34,9 +44,12 @@ _CONSEQUENCES = {
 }
 
 
-def add_replay_options(parser: argparse.ArgumentParser) -> None:
-    """Declare how to read a bag."""
-    parser.add_argument("bag", type=Path, metavar="PATH", help="A .bag, .mcap, .db3 or folder.")
+def add_replay_options(parser: argparse.ArgumentParser, *, many: bool = False) -> None:
+    """Declare how to read a bag, or a list of them."""
+    count: dict[str, Any] = {"nargs": "+"} if many else {}
+    parser.add_argument(
+        "bag", type=Path, metavar="PATH", help="A .bag, .mcap, .db3 or folder.", **count
+    )
     parser.add_argument(
         "--camera", type=Path, metavar="FILE", help="A calibration to use in place of the bag's."
     )
@@ -59,11 +72,19 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--shade", action="store_true", help="Darken the video where it was not searched.")
     add("--frame", default="", metavar="NAME", help="Also give positions in this TF frame.")
     add("--quiet", action="store_true", help="Show no progress and no summary.")
-    add_replay_options(parser)
+    add(
+        "--jobs",
+        type=int,
+        metavar="N",
+        help="Bags to work on at once. With several bags, each output names a folder, and bags "
+        "that are finished there are skipped. Default: 1.",
+    )
+    add_replay_options(parser, many=True)
     add_detector_options(parser)
+    add_options(parser, "naming people", GallerySettings)
 
 
-def _report(replay: Replay, asked_for_pose: bool) -> None:
+def _report(replay: Replay, asked_for_pose: bool, prefix: str) -> None:
     """Say what was missing. A bag with no TF at all is no surprise unless a pose was asked for."""
     expects_tf = asked_for_pose or replay.roles.keys() & {"tf", "tf_static"}
     for (name, cause), count in replay.problems.items():
@@ -73,47 +94,71 @@ def _report(replay: Replay, asked_for_pose: bool) -> None:
                 if name in _CONSEQUENCES
                 else name
             )
-            print(f"fds: warning: {what}: {cause}", file=sys.stderr)
+            sys.stderr.write(f"fds: warning: {prefix}{what}: {cause}\n")
 
 
 def run(args: argparse.Namespace) -> None:
-    """Track the faces, and write the outputs with a record of the run beside the first."""
+    """Track the faces in one bag, or in each of many."""
     values = chosen(args)
     if args.frame:
-        values["fixed_frame"] = args.frame = args.frame.lstrip("/")
+        values["fixed_frame"] = values["frame"] = args.frame.lstrip("/")
     if args.shade and not args.video:
         raise InputError("--shade needs --video")
     if args.out and args.out.suffix.lower() in {".mp4", ".mkv", ".avi", ".bag", ".mcap", ".db3"}:
         raise InputError(f"--out writes JSON lines; for {args.out} use --video or --out-bag")
-    paths = [path for path in (args.out, args.video, args.out_bag) if path]
-    records = [path.parent / f"{path.name}.run.json" for path in paths[:1]]
-    detector, start = detector_from(values), time.monotonic()
+    detector, namer = detector_from(values), Namer.of(GallerySettings.pick(values))
+    track = partial(_track, values, detector, namer)
+    if many_bags.wanted(args):
+        detector.warm_up()  # once, and not in each bag's process
+        many_bags.run(args, _terms(values, detector, namer), track)
+    else:
+        track(BagJob(args.bag[0], args.out, args.video, args.out_bag))
 
-    with Bag(args.bag) as bag, ExitStack() as stack:
-        refuse_clashes([bag.path, *filter(None, [args.camera])], paths + records)
+
+def _terms(values: Mapping[str, Any], detector: Detector, namer: Namer | None) -> list[Any]:
+    """Return everything beside a bag itself on which its outputs depend."""
+    groups = Settings, StreamSettings, Topics
+    return [
+        __version__,
+        checksums(detector.model),
+        [asdict(group.pick(values)) for group in groups],
+        values["camera"] and asdict(read_camera(values["camera"])),
+        namer and namer.record,
+        [values["frame"], values["shade"]],
+    ]
+
+
+def _track(values: Mapping[str, Any], detector: Detector, namer: Namer | None, job: BagJob) -> None:
+    """Write one bag's outputs, with a record of the run beside the first."""
+    frame, start = values["frame"], time.monotonic()
+    records = [job.record] if job.outputs else []
+    with Bag(job.bag) as bag, ExitStack() as stack:
+        inputs = filter(None, [bag.path, values["camera"], namer and namer.path])
+        refuse_clashes(list(inputs), job.outputs + records)
         replay = replay_from(bag, values)
-        for path in records:
-            record = json.dumps(running.run_record(replay, detector), indent=2)
-            stack.enter_context(replacing(path)).write_text(record + "\n", encoding="utf-8")
-        sinks = [] if paths else [outputs.lines_to(sys.stdout, args.frame)]
-        if args.out:
-            sinks.append(stack.enter_context(outputs.lines_output(args.out, args.frame)))
-        if args.out_bag:
-            sinks.append(stack.enter_context(outputs.bag_output(args.out_bag, replay.settings)))
-        if args.video:
+        for path in records:  # entered first, so it appears last: it says that the job is done
+            record = running.run_record(replay, detector) | job.receipt
+            text = json.dumps(record | ({"gallery": namer.record} if namer else {}), indent=2)
+            stack.enter_context(replacing(path)).write_text(text + "\n", encoding="utf-8")
+        sinks = [] if job.outputs else [outputs.lines_to(sys.stdout, frame)]
+        if job.out:
+            sinks.append(stack.enter_context(outputs.lines_output(job.out, frame)))
+        if job.out_bag:
+            sinks.append(stack.enter_context(outputs.bag_output(job.out_bag, replay.settings)))
+        if job.video:
             rate = min(max((len(replay) - 1) / max(bag.duration, 1e-3), 1), 120)
-            video = outputs.video_output(args.video, rate, detector if args.shade else None)
+            video = outputs.video_output(job.video, rate, detector if values["shade"] else None)
             sinks.append(stack.enter_context(video))
-        totals = running.run(replay, detector, sinks, quiet=args.quiet)
-        if args.frame and not totals.posed:
+        quiet = values["quiet"] or job.one_of_many
+        totals = running.run(replay, detector, sinks, quiet=quiet, namer=namer)
+        if frame and not totals.posed:
             cause = next(cause for name, cause in replay.problems if name in {"pose", "camera"})
-            raise InputError(f"no image can be placed in the frame {args.frame!r}: {cause}")
+            raise InputError(f"no image can be placed in the frame {frame!r}: {cause}")
 
-    _report(replay, bool(args.frame))
-    if not args.quiet:
+    prefix = f"{job.bag}: " if job.one_of_many else ""
+    _report(replay, bool(frame), prefix)
+    if not values["quiet"]:
         used = ", ".join(f"{role} {topic}" for role, topic in replay.roles.items())
         speed = totals.frames / (time.monotonic() - start)
-        print(
-            f"{totals.faces} faces in {totals.frames} frames, {speed:.0f} frames a second; {used}",
-            file=sys.stderr,
-        )
+        found = f"{totals.faces} faces in {totals.frames} frames"
+        sys.stderr.write(f"{prefix}{found}, {speed:.0f} frames a second; {used}\n")

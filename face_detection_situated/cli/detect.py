@@ -20,6 +20,8 @@ from face_detection_situated.geometry.depth_file import read_depth
 from face_detection_situated.geometry.ground import Ground
 from face_detection_situated.geometry.pose_file import read_pose
 from face_detection_situated.messages.stream_settings import StreamSettings
+from face_detection_situated.parts.gallery import GallerySettings
+from face_detection_situated.parts.naming import Namer
 from face_detection_situated.records import face_record
 
 
@@ -47,6 +49,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     only = ("camera_height", "camera_tilt", "camera_roll", "depth_unit")
     add_options(parser, "the camera", StreamSettings, only)
     add_detector_options(parser)
+    add_options(parser, "naming people", GallerySettings)
 
 
 def _pictures(args: argparse.Namespace) -> list[Path]:
@@ -68,6 +71,7 @@ def _rows(path: Path, faces: list[Face]) -> list[str]:
         box = " ".join(f"{value:6.0f}" for value in face.box)
         place = "-" if face.position is None else " ".join(f"{v:6.2f}" for v in face.position)
         rows.append(f"{face.score:5.2f}  {box}  {place:>20}  {path}")
+        rows[-1] += f"  {face.name}" if face.name else ""
     return rows or [f"{'no faces':<56}  {path}"]
 
 
@@ -84,6 +88,7 @@ def run(args: argparse.Namespace) -> None:
     camera = read_camera(args.camera) if args.camera else None
     pose = read_pose(args.pose) if args.pose else None
     ground = stream.ground if pose is None else Ground.from_pose(pose)
+    namer = Namer.of(GallerySettings.pick(values))
     pictures, detector = _pictures(args), detector_from(values)
 
     for index, path in enumerate(args.images):
@@ -94,6 +99,8 @@ def run(args: argparse.Namespace) -> None:
         except InputError as error:
             raise InputError(f"{path}: {error}") from error
         faces = detector.detect(frame)
+        if namer:
+            namer.name(frame.image, faces)
         if pictures:
             pictures[index].parent.mkdir(parents=True, exist_ok=True)
             space = detector.search_space(frame) if args.shade else None

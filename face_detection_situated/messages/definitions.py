@@ -1,7 +1,18 @@
-"""The layouts of vision_msgs 4.1 and tf2_msgs, for writing bags without ROS."""
+"""The layouts of vision_msgs 4.1, tf2_msgs and hri_msgs 2.0, for bags and tests without them."""
 
 _HEADER = "std_msgs/Header header\n"
 _RESULTS = _HEADER + "ObjectHypothesisWithPose[] results\n"
+
+# The slots of `FacialLandmarks` that our five landmarks fill, in their order. Its right is the
+# person's. The real message names the other 65 too; constants are no part of the layout.
+LANDMARK_SLOTS = {
+    "RIGHT_PUPIL": 68,
+    "LEFT_PUPIL": 69,
+    "NOSE": 30,
+    "MOUTH_OUTER_RIGHT": 48,
+    "MOUTH_OUTER_LEFT": 54,
+}
+SLOT_COUNT = 70
 
 DEFINITIONS = {
     "tf2_msgs/msg/TFMessage": "geometry_msgs/TransformStamped[] transforms",
@@ -17,4 +28,14 @@ DEFINITIONS = {
     "vision_msgs/msg/Detection3D": _RESULTS + "BoundingBox3D bbox\nstring id",
     "vision_msgs/msg/Detection2DArray": _HEADER + "Detection2D[] detections",
     "vision_msgs/msg/Detection3DArray": _HEADER + "Detection3D[] detections",
+    "hri_msgs/msg/IdsList": _HEADER + "string[] ids",
+    "hri_msgs/msg/NormalizedRegionOfInterest2D": (
+        _HEADER + "float32 xmin\nfloat32 ymin\nfloat32 xmax\nfloat32 ymax\nfloat32 c"
+    ),
+    "hri_msgs/msg/NormalizedPointOfInterest2D": "float32 x\nfloat32 y\nfloat32 c",
+    "hri_msgs/msg/FacialLandmarks": (
+        "".join(f"uint8 {name}={slot}\n" for name, slot in LANDMARK_SLOTS.items())
+        + _HEADER
+        + f"NormalizedPointOfInterest2D[{SLOT_COUNT}] landmarks\nuint32 height\nuint32 width"
+    ),
 }

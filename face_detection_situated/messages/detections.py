@@ -53,6 +53,12 @@ def _results(make: Maker, name: str, score: float, placed: Message) -> list[Mess
     return [make("vision_msgs/msg/ObjectHypothesisWithPose", hypothesis=hypothesis, pose=placed)]
 
 
+def _face_results(make: Maker, face: Face, placed: Message) -> list[Message]:
+    """Return "face" with its score, and then the face's name if it has one."""
+    named = _results(make, face.name, max(face.similarity, 0.0), placed) if face.name else []
+    return _results(make, "face", face.score, placed) + named
+
+
 def _box(
     make: Maker, header: Message, face: Face, results: list[Message], box: Sequence[float]
 ) -> Message:
@@ -69,7 +75,7 @@ def boxes_message(make: Maker, header: Message, faces: Sequence[Face]) -> Messag
     """Return each face's box, with its position where that is known."""
     detections = []
     for face in faces:
-        results = _results(make, "face", face.score, _placed(make, face))
+        results = _face_results(make, face, _placed(make, face))
         detections.append(_box(make, header, face, results, (*face.centre, *face.box[2:])))
     return make(DETECTIONS_2D, header=header, detections=detections)
 
@@ -95,7 +101,7 @@ def positions_message(make: Maker, header: Message, faces: Sequence[Face]) -> Me
                 make(
                     "vision_msgs/msg/Detection3D",
                     header=header,
-                    results=_results(make, "face", face.score, placed),
+                    results=_face_results(make, face, placed),
                     bbox=make("vision_msgs/msg/BoundingBox3D", center=placed.pose, size=size),
                     id=face.id or "",
                 )

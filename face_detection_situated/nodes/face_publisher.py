@@ -1,48 +1,72 @@
-"""The `face_publisher` node: detections in, faces in a fixed frame, TF, markers and images out."""
+"""The `face_publisher` node: detections in; a fixed frame, TF, REP-155, names and images out."""
 
 import time
 from collections import deque
 from dataclasses import dataclass
+from functools import partial
 
 from rclpy.node import Node
 from std_msgs.msg import Header
 from visualization_msgs.msg import MarkerArray
 
-from face_detection_situated.geometry.poses import OPTICAL_TO_BODY, facing_origin
+from face_detection_situated.drawing import annotate
+from face_detection_situated.errors import InputError
 from face_detection_situated.messages.detections import (
-    BOXES_TOPIC,
     DETECTIONS_2D,
     DETECTIONS_3D,
-    faces_from_messages,
+    boxes_message,
     positions_message,
 )
 from face_detection_situated.messages.headers import Message, frame_of, seconds
-from face_detection_situated.messages.sensors import transform_message
+from face_detection_situated.messages.humans import face_frames, is_topic_segment
+from face_detection_situated.messages.images import IMAGE
+from face_detection_situated.messages.sensors import image_message
 from face_detection_situated.messages.stream_settings import StreamSettings
 from face_detection_situated.messages.transforms import (
     TF_MESSAGE,
     MissingTransformError,
     TransformBuffer,
 )
-from face_detection_situated.nodes.annotated_images import AnnotatedImages
+from face_detection_situated.nodes import humans
 from face_detection_situated.nodes.health import Health
-from face_detection_situated.nodes.inputs import Input, subscribe_to_tf
+from face_detection_situated.nodes.inputs import subscribe_to_tf
 from face_detection_situated.nodes.markers import markers_message
+from face_detection_situated.nodes.names import LiveGallery
 from face_detection_situated.nodes.parameters import Values, bind_parameters
 from face_detection_situated.nodes.ros_messages import make, message_type
+from face_detection_situated.nodes.sightings import Sighting, SightingImages, Sightings
 from face_detection_situated.nodes.spin import spin, steady_timer
-from face_detection_situated.options import Options, option
+from face_detection_situated.options import option
+from face_detection_situated.parts.gallery import GallerySettings
+from face_detection_situated.parts.normalisation import Layout
+from face_detection_situated.settings import Settings
 
 
 @dataclass(frozen=True, kw_only=True)
-class PublisherSettings(Options):
+class PublisherSettings(GallerySettings):
     """What `face_publisher` sends."""
 
     fixed_frame: str = option(StreamSettings.fixed_frame, "The frame in which faces are published.")
     max_wait: float = option(
         StreamSettings.max_wait, "Seconds for which faces wait for TF.", (0, 2)
     )
-    publish_tf: bool = option(True, "Broadcast a frame face_<id> for each face.")
+    publish_tf: bool = option(True, "Broadcast the frames face_<id> and gaze_<id> for each face.")
+    optical_frame: bool = option(StreamSettings.optical_frame, "As for face_detector.")
+    track_timeout: float = option(
+        Settings.track_timeout, "Seconds for which an unseen face keeps its topics.", (0, 60)
+    )
+    humans_prefix: str = option("humans", "Where REP-155's topics go. Empty turns them off.")
+    crop_width: int = option(Layout.width, "Of the cropped and the aligned face.", (8, 1024))
+    crop_height: int = option(Layout.height, "Of the cropped and the aligned face.", (8, 1024))
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        prefix = self.humans_prefix
+        valid = len(prefix) <= 100 and all(
+            map(is_topic_segment, prefix.removeprefix("/").split("/"))
+        )
+        if prefix and not valid:
+            raise InputError(f"humans_prefix must be a topic's name, not {prefix!r}")
 
 
 class FacePublisher(Node):  # type: ignore[misc]
@@ -51,25 +75,56 @@ class FacePublisher(Node):  # type: ignore[misc]
     def __init__(self) -> None:
         super().__init__("face_publisher")
         self._health = Health(self)
+        self._settings = PublisherSettings(humans_prefix="")
+        self._gallery = LiveGallery(GallerySettings())
+        self._humans: humans.Humans | None = None
         bind_parameters(self, [PublisherSettings], self._apply)
         self._transforms = TransformBuffer()
-        self._waiting: deque[tuple[Message, float]] = deque(maxlen=100)
+        self._waiting: deque[tuple[Sighting, float]] = deque(maxlen=100)
         self._fixed = self.create_publisher(message_type(DETECTIONS_3D), "faces/fixed", 10)
+        self._named = self.create_publisher(message_type(DETECTIONS_2D), "faces/named", 10)
         self._markers = self.create_publisher(MarkerArray, "faces/markers", 10)
+        self._annotated = self.create_publisher(message_type(IMAGE), "faces/image", 2)
         self._frames = self.create_publisher(message_type(TF_MESSAGE), "/tf", 100)
-        self._images = AnnotatedImages(self, self._health)
-        self._boxes = Input(self, BOXES_TOPIC, [DETECTIONS_2D], self._receive_boxes, queue=10)
+        self._images = SightingImages(self, self._health, self._receive_image)
+        self._sightings = Sightings(self, self._health, self._receive_faces)
         subscribe_to_tf(self, self._receive_tf)
         steady_timer(self, 0.25, self._follow)
         steady_timer(self, 1.0, self._report)
 
     def _apply(self, values: Values) -> None:
-        self._settings = PublisherSettings.pick(values)
+        settings = PublisherSettings.pick(values)
+        if (naming := GallerySettings.pick(values)) != self._gallery.settings:
+            self._gallery = LiveGallery(naming)
+        if humans.AVAILABLE and (prefix := settings.humans_prefix) != self._settings.humans_prefix:
+            if self._humans:
+                self._humans.close()
+            self._humans = humans.Humans(self, prefix) if prefix else None
+        self._settings = settings
 
-    def _receive_boxes(self, boxes: Message) -> None:
-        self._images.add("boxes", boxes)
-        self._waiting.append((boxes, time.monotonic()))
+    def _receive_faces(self, sighting: Sighting) -> None:
+        if self._gallery.namer:  # the image may be late or lost; earlier ones gave the names
+            self._gallery.namer.name(None, sighting.faces)
+        if self._humans:
+            with self._health.surviving("detections"):
+                self._humans.update(sighting, self._settings.track_timeout)
+            with self._health.surviving("image"):
+                self._humans.send_points(sighting, self._images.size)
+        self._images.add(sighting)
+        self._waiting.append((sighting, time.monotonic()))
         self._drain()
+
+    def _receive_image(self, sighting: Sighting, image: Message) -> None:
+        pixels, faces = partial(self._images.pixels, image), sighting.faces
+        if self._humans:
+            size = self._settings.crop_width, self._settings.crop_height
+            self._humans.send_pictures(sighting, pixels, size)
+        if self._gallery.namer:
+            self._gallery.namer.name(pixels() if faces else None, faces)
+            self._named.publish(boxes_message(make, sighting.header, faces))
+        if self._annotated.get_subscription_count():
+            picture = annotate(pixels(), faces)
+            self._annotated.publish(image_message(make, image.header, picture, "bgr8"))
 
     def _receive_tf(self, role: str, message: Message) -> None:
         with self._health.surviving(role):
@@ -78,50 +133,53 @@ class FacePublisher(Node):  # type: ignore[misc]
 
     def _drain(self) -> None:
         while self._waiting:
-            boxes, received = self._waiting[0]
+            sighting, received = self._waiting[0]
             late = self._transforms.awaits(
-                self._settings.fixed_frame, frame_of(boxes), seconds(boxes)
+                self._settings.fixed_frame, frame_of(sighting), seconds(sighting)
             )
             if late and time.monotonic() - received < self._settings.max_wait:
                 return
             with self._health.surviving("detections"):
-                self._publish(self._waiting.popleft()[0])
+                self._place(self._waiting.popleft()[0])
 
-    def _publish(self, boxes: Message) -> None:
+    def _place(self, sighting: Sighting) -> None:
         settings = self._settings
-        faces = [face for face in faces_from_messages(boxes) if face.position is not None]
+        faces = [face for face in sighting.faces if face.position is not None]
         try:
-            pose = self._transforms.lookup(settings.fixed_frame, frame_of(boxes), seconds(boxes))
+            pose = self._transforms.lookup(
+                settings.fixed_frame, frame_of(sighting), seconds(sighting)
+            )
         except MissingTransformError as error:
             self._health.note("pose", str(error))
             pose = None
         if settings.publish_tf and faces:
-            up = OPTICAL_TO_BODY[2, :3] if pose is None else pose[2, :3]
-            stamped = [
-                transform_message(
-                    make, boxes.header, f"face_{face.id}", facing_origin(face.position, up)
-                )
-                for face in faces
-                if face.position is not None
-            ]
-            self._frames.publish(make(TF_MESSAGE, transforms=stamped))
+            frames = face_frames(make, sighting.header, faces, pose, optical=settings.optical_frame)
+            self._frames.publish(make(TF_MESSAGE, transforms=frames))
         if pose is None:
             return
         placed = [face.moved(pose) for face in faces]
-        header = Header(stamp=boxes.header.stamp, frame_id=settings.fixed_frame)
+        header = Header(stamp=sighting.header.stamp, frame_id=settings.fixed_frame)
         if self._fixed.get_subscription_count():
             self._fixed.publish(positions_message(make, header, placed))
         if self._markers.get_subscription_count():
             self._markers.publish(markers_message(header, placed))
 
     def _follow(self) -> None:
+        self._sightings.follow()
         self._drain()
-        self._boxes.follow()
-        self._images.follow()
+        self._gallery.follow()
+        if self._humans:
+            self._humans.expire(self._settings.track_timeout)
+        clients = self._annotated.get_subscription_count() or self._gallery.namer
+        self._images.follow(wanted=bool(clients or (self._humans and self._humans.has_clients)))
 
     def _report(self) -> None:
-        self._health.note("detections_topic", silence := self._boxes.silence())
-        self._health.publish({"dropped": self._boxes.lost}, working=not silence)
+        boxes = self._sightings.boxes
+        self._health.note("gallery", self._gallery.problem)
+        self._health.note("detections_topic", silence := boxes.silence())
+        self._health.publish(
+            {"dropped": boxes.lost, "rep_155": bool(self._humans)}, working=not silence
+        )
 
 
 def main() -> None:

@@ -27,7 +27,7 @@ def markers_message(header: Message, faces: Sequence[Face]) -> MarkerArray:
                 scale=xyz(make, "Vector3", [size] * 3),
                 color=ColorRGBA(r=red, g=green, b=blue, a=0.9),
                 lifetime=Duration(sec=1),
-                text=face.id if above else "",
+                text=face.label if above else "",
             )
             marker.pose.position = xyz(make, "Point", face.position)
             marker.pose.position.z += above

@@ -12,6 +12,7 @@ from face_detection_situated import __version__
 from face_detection_situated.classifiers.models import checksums
 from face_detection_situated.detector import Detector
 from face_detection_situated.errors import InputError
+from face_detection_situated.parts.naming import Namer
 from face_detection_situated.recordings.outputs import Output
 from face_detection_situated.recordings.replay import Recorded, Replay
 from face_detection_situated.tracker import Tracker
@@ -36,7 +37,14 @@ def with_progress(replay: Replay, *, quiet: bool = False) -> Iterator[Recorded]:
             bar.update()
 
 
-def run(replay: Replay, detector: Detector, outputs: Sequence[Output], *, quiet: bool) -> Totals:
+def run(
+    replay: Replay,
+    detector: Detector,
+    outputs: Sequence[Output],
+    *,
+    quiet: bool,
+    namer: Namer | None = None,
+) -> Totals:
     """Track every frame and hand the faces to each output."""
     tracker, totals = Tracker(detector, name=replay.roles["image"]), Totals()
     for recorded in with_progress(replay, quiet=quiet):
@@ -45,6 +53,8 @@ def run(replay: Replay, detector: Detector, outputs: Sequence[Output], *, quiet:
             start = time.thread_time()
             faces = tracker.update(recorded.frame)
             totals.seconds += time.thread_time() - start
+            if namer:
+                namer.name(recorded.frame.image, faces)
             totals.frames += 1
             totals.posed += recorded.frame.pose is not None
             totals.faces += len(faces)

@@ -1,0 +1,133 @@
+"""REP-155's topics: the list of tracked faces, and four topics for each while it lasts."""
+
+import importlib.util
+import time
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+from typing import Any
+
+import cv2
+import numpy as np
+from numpy.typing import NDArray
+from rclpy.node import Node
+
+from face_detection_situated.errors import InputError
+from face_detection_situated.face import Face
+from face_detection_situated.messages import humans
+from face_detection_situated.messages.headers import Message, seconds
+from face_detection_situated.messages.humans import Size
+from face_detection_situated.messages.images import IMAGE
+from face_detection_situated.messages.sensors import image_message
+from face_detection_situated.nodes.inputs import SILENCE
+from face_detection_situated.nodes.ros_messages import make, message_type
+from face_detection_situated.nodes.sightings import Sighting
+from face_detection_situated.parts.normalisation import Layout, normalise
+
+AVAILABLE = importlib.util.find_spec("hri_msgs") is not None
+TOPICS = {
+    "roi": humans.REGION,
+    "landmarks": humans.FACIAL_LANDMARKS,
+    "cropped": IMAGE,
+    "aligned": IMAGE,
+}
+MAX_FACES = 100
+
+
+@dataclass
+class _Tracked:
+    publishers: dict[str, Any]
+    stamp: float
+
+
+class Humans:
+    """Publishes under `<prefix>/faces`, building each message only if it has a subscriber."""
+
+    def __init__(self, node: Node, prefix: str) -> None:
+        self._node, self._prefix = node, f"{prefix}/faces"
+        self._list = node.create_publisher(message_type(humans.IDS), f"{self._prefix}/tracked", 1)
+        self._faces: dict[str, _Tracked] = {}
+        self._header: Message = None
+        self._heard = 0.0
+
+    @property
+    def has_clients(self) -> bool:
+        """Whether anybody listens. Images are needed then, if only for their size."""
+        publishers = [p for face in self._faces.values() for p in face.publishers.values()]
+        return any(p.get_subscription_count() for p in [self._list, *publishers])
+
+    def update(self, sighting: Sighting, timeout: float) -> None:
+        """Open topics for new faces, release those unseen for `timeout`, and list the rest."""
+        stamp, seen = seconds(sighting), {face.id or "" for face in sighting.faces}
+        self._header, self._heard = sighting.header, time.monotonic()
+        missing = (i for i in self._faces if i not in seen)
+        self._release(i for i in missing if abs(stamp - self._faces[i].stamp) > timeout)
+        for name in sorted(filter(humans.is_topic_segment, seen)):
+            if name in self._faces:
+                self._faces[name].stamp = stamp
+            elif len(self._faces) < MAX_FACES:
+                publishers = {
+                    topic: self._node.create_publisher(
+                        message_type(kind), f"{self._prefix}/{name}/{topic}", 1
+                    )
+                    for topic, kind in TOPICS.items()
+                }
+                self._faces[name] = _Tracked(publishers, stamp)
+        self._send_list()
+        if left_out := seen - self._faces.keys():
+            raise InputError(
+                f"the face {min(left_out)!r} has no REP-155 topics: an id must be a letter and then "
+                f"letters or digits, and there are at most {MAX_FACES}"
+            )
+
+    def expire(self, timeout: float) -> None:
+        """Release every face if the detector has fallen silent."""
+        if self._faces and time.monotonic() - self._heard > max(timeout, SILENCE):
+            self._release(self._faces)
+            self._send_list()
+
+    def close(self) -> None:
+        """Tell clients that no face is left, and release everything."""
+        if self._faces:
+            self._release(self._faces)
+            self._send_list()
+        self._node.destroy_publisher(self._list)
+
+    def send_points(self, sighting: Sighting, image_size: Callable[[], Size | None]) -> None:
+        """Publish the boxes and the landmarks, once the image's size is known."""
+        for topic, build in (
+            ("roi", humans.region_message),
+            ("landmarks", humans.facial_landmarks_message),
+        ):
+            for face, publisher in self._wanted(sighting, topic):
+                if size := image_size():
+                    publisher.publish(build(make, sighting.header, face, size))
+
+    def send_pictures(
+        self, sighting: Sighting, pixels: Callable[[], NDArray[np.uint8]], size: Size
+    ) -> None:
+        """Publish the cropped and the aligned faces."""
+        for topic in ("cropped", "aligned"):
+            for face, publisher in self._wanted(sighting, topic):
+                picture: Any = (
+                    humans.cropped(pixels(), face, size)
+                    if topic == "cropped"
+                    else normalise(pixels(), face.landmarks, Layout(*size))
+                )
+                if picture.ndim == 2:
+                    picture = cv2.cvtColor(picture, cv2.COLOR_GRAY2BGR)
+                publisher.publish(image_message(make, sighting.header, picture, "bgr8"))
+
+    def _wanted(self, sighting: Sighting, topic: str) -> Iterable[tuple[Face, Any]]:
+        for face in sighting.faces:
+            tracked = self._faces.get(face.id or "")
+            possible = topic in {"roi", "cropped"} or len(face.landmarks) == 5
+            if tracked and possible and tracked.publishers[topic].get_subscription_count():
+                yield face, tracked.publishers[topic]
+
+    def _release(self, ids: Iterable[str]) -> None:
+        for name in list(ids):
+            for publisher in self._faces.pop(name).publishers.values():
+                self._node.destroy_publisher(publisher)
+
+    def _send_list(self) -> None:
+        self._list.publish(make(humans.IDS, header=self._header, ids=list(self._faces)))

@@ -1,0 +1,86 @@
+"""From one level's proposals to the likeliest combinations of two eyes, a nose and a mouth."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from face_detection_situated.parts import control
+from face_detection_situated.parts.control import Mask
+from face_detection_situated.parts.directions import Floats
+from face_detection_situated.parts.prodigy import Prodigy
+from face_detection_situated.parts.proposals import PARTS, Proposals
+
+EVIDENCE = ("left_eye", "right_eye", "nose", "mouth", "springs")
+KINDS = (0, 0, 1, 2)  # which of the proposals each of a face's four parts is from
+FEWEST_KEPT, PIXELS_FOR_EACH = 8, 1500  # combinations handed on from a level
+
+Weights = Mapping[str, NDArray[Any]]
+
+
+@dataclass(frozen=True)
+class Combinations:
+    """Possible faces on one level.
+
+    Attributes:
+        rows: (n, 4) indices into the proposals.
+        parts: (n, 4, 2) pixels.
+        evidence: (n, 5) log likelihood ratios, in the order of `EVIDENCE`.
+        stretches: (n, 7), of the springs.
+    """
+
+    rows: NDArray[np.int64]
+    parts: Floats
+    evidence: Floats
+    stretches: Floats
+
+
+class Assembler:
+    """Rates the parts in one of PRODIGY's forms, and joins them."""
+
+    def __init__(self, weights: Weights, form: str) -> None:
+        self._weights, self._form = weights, form
+        self.raters = [
+            Prodigy.of(weights[f"{part}_means"], weights[f"{part}_covariances"], form)
+            for part in PARTS
+        ]
+        self._springs = Prodigy.of(weights["spring_means"], weights["spring_covariances"], "vector")
+
+    def survivors(
+        self, proposals: list[Proposals], allowed: Mask | None = None
+    ) -> tuple[list[Floats], list[Mask]]:
+        """Return each proposal's ratio, and the four parts' that outlast the control loop."""
+        ratios = [r.ratios(p.shares) for r, p in zip(self.raters, proposals, strict=True)]
+        alive = [
+            r > cut for r, cut in zip(ratios, self._weights[f"{self._form}_cuts"], strict=True)
+        ]
+        points = [kind.points for kind in proposals]
+        if allowed is not None:
+            alive[1] &= allowed[points[1][:, 1], points[1][:, 0]]
+        return ratios, control.prune(points, alive)
+
+    def combinations(self, proposals: list[Proposals], allowed: Mask | None = None) -> Combinations:
+        """Return every combination of the surviving parts, with noses only where `allowed`."""
+        ratios, alive = self.survivors(proposals, allowed)
+        points = [kind.points for kind in proposals]
+        rows = control.combinations(*points, *alive)
+        side = proposals[1].zones[:, 0]
+        stretches = control.stretches(*points, side[:, 3] - side[:, 1], rows)
+        parts = np.empty((len(rows), 4, 2), np.float32)
+        evidence = np.empty((len(rows), len(EVIDENCE)), np.float32)
+        for column, kind in enumerate(KINDS):
+            parts[:, column] = points[kind].take(rows[:, column], axis=0)
+            evidence[:, column] = ratios[kind][rows[:, column]]
+        evidence[:, -1] = self._springs.ratios(stretches)
+        return Combinations(rows, parts, evidence, stretches)
+
+    def best(self, found: Combinations, pixels: int) -> tuple[NDArray[np.int64], Floats]:
+        """Return the likeliest combinations, one for each nose, and their weighted ratios."""
+        mix = self._weights[f"{self._form}_mix"]
+        scores = found.evidence @ mix[:-1] + mix[-1]
+        order = np.argsort(-scores)
+        firsts = np.sort(np.unique(found.rows[order, 2], return_index=True)[1])
+        chosen = order[firsts[: FEWEST_KEPT + pixels // PIXELS_FOR_EACH]]
+        return chosen, scores[chosen]

@@ -1,0 +1,101 @@
+"""Recognising a normalised face by its correlation with those of a small pool of people."""
+
+from collections.abc import Mapping, Sequence
+from functools import cache
+
+import cv2
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from face_detection_situated.parts.assembly import Weights
+from face_detection_situated.parts.directions import Floats, grid, shares, summed_votes
+from face_detection_situated.parts.locator import WEIGHTS as LOCATOR_WEIGHTS
+from face_detection_situated.parts.locator import refined
+from face_detection_situated.parts.normalisation import Layout, four_parts, normalise
+from face_detection_situated.parts.proposers import Grey
+from face_detection_situated.parts.levels import grey
+
+WEIGHTS = LOCATOR_WEIGHTS.with_name("recognition.npz")
+UNKNOWN = "unknown"
+MIN_SIMILARITY = 0.37  # from `python -m benchmarks.recognition --tuning`
+LAYOUT = Layout(48, 60, 0.38, 0.05, 0.4)  # a gallery stores these, so a change needs a new version
+FEWEST_PIXELS = 12.0  # between the eyes
+NARROWEST = 0.5  # the distance between the eyes over theirs from the mouth: less is a profile
+_GRIDS = [
+    (grid(LAYOUT.width, LAYOUT.height, side, 6), weight) for side, weight in ((12, 1), (6, 0.5))
+]
+_GREY_WEIGHT = 0.08
+
+
+def cut_out(image: NDArray[np.uint8], points: ArrayLike) -> Grey | None:
+    """Return a face as it is compared, or None if it is too small or too far turned.
+
+    `points` are four parts or five landmarks.
+    """
+    parts = four_parts(points)
+    across = np.linalg.norm(parts[1] - parts[0])
+    down = np.linalg.norm(parts[3] - parts[:2].mean(axis=0))
+    if across < max(FEWEST_PIXELS, NARROWEST * down) or down < FEWEST_PIXELS / 2:
+        return None
+    return grey(normalise(image, refined(image, parts), LAYOUT, border=cv2.BORDER_REPLICATE))
+
+
+def measure(face: Grey) -> Floats:
+    """Return a face's direction shares and grey levels, averaged with its mirror image's.
+
+    That mean changes little when the head or the light turns to one side.
+    """
+    sides = []
+    for side in (face, np.ascontiguousarray(face[:, ::-1])):
+        table = summed_votes(side)
+        small = cv2.resize(side, None, fx=0.25, fy=0.25, interpolation=cv2.INTER_AREA).astype(
+            np.float32
+        )
+        levels = _GREY_WEIGHT * (small - small.mean()) / (small.std() + 3)
+        zones = [weight * shares(table, zones[None], 0.5).ravel() for zones, weight in _GRIDS]
+        sides.append(np.concatenate([*zones, levels.ravel()]))
+    return np.asarray((sides[0] + sides[1]) / 2, np.float32)
+
+
+@cache
+def _shipped_weights() -> Weights:
+    with np.load(WEIGHTS) as file:
+        return {name: values.astype(np.float32) for name, values in file.items()}
+
+
+def signature(face: Grey) -> Floats:
+    """Return a row whose dot product with another's is their Pearson correlation.
+
+    Raw faces all correlate well. So the average face is taken away first, and the ways in which
+    faces most often vary, such as light and expression, are damped.
+    """
+    weights = _shipped_weights()
+    row = measure(face) - weights["mean"]
+    row -= (weights["axes"] @ row * weights["damping"]) @ weights["axes"]
+    row -= row.mean()
+    return np.asarray(row / np.linalg.norm(row), np.float32)
+
+
+class Pool:
+    """Known people, each with one or more faces from `cut_out`."""
+
+    def __init__(
+        self, people: Mapping[str, Sequence[Grey]], min_similarity: float = MIN_SIMILARITY
+    ) -> None:
+        self.names, self.min_similarity = list(people), min_similarity
+        self.rows = np.array([signature(face) for faces in people.values() for face in faces])
+        self._starts = np.cumsum([0, *map(len, people.values())])[:-1]
+
+    def similarities(self, face: Grey) -> Floats:
+        """Return a face's best correlation with each person."""
+        if not self.names:
+            return np.zeros(0, np.float32)
+        return np.maximum.reduceat(self.rows @ signature(face), self._starts)
+
+    def verdict(self, looks: Sequence[Floats]) -> tuple[str, float]:
+        """Return the name, or "unknown", and the best similarity, given those of some looks."""
+        if not (looks and self.names):
+            return UNKNOWN, 0.0
+        mean = np.mean(looks, axis=0)
+        best = int(mean.argmax())
+        return self.names[best] if mean[best] >= self.min_similarity else UNKNOWN, float(mean[best])
