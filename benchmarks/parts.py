@@ -118,7 +118,8 @@ def main() -> None:
     random, everyone = np.random.default_rng(0), portraits(split)
     faces = [face for face in everyone if face.frontal]
     print(
-        f"{len(faces)} frontal LFW portraits\n\nProposed: left eye, right eye, nose, mouth (thesis: 100% nose, 100% mouth)"
+        f"{len(faces)} frontal LFW portraits\n\n"
+        "Proposed: left eye, right eye, nose, mouth (thesis: 100% nose, 100% mouth)"
     )
     for name, shares in (
         ("the three levels nearest the face's size", proposed(faces, 3)),
@@ -148,9 +149,8 @@ def main() -> None:
     }
     for name, chosen in sets.items():
         print(f"| LFW, {name} | {len(chosen)} | {np.mean([is_located(f) for f in chosen]):.1%} |")
-    print(
-        f"| LFW, shifted and rescaled, no whole-face check | {len(moved)} | {np.mean([by_parts_alone(f) for f in moved]):.1%} |"
-    )
+    share = np.mean([by_parts_alone(face) for face in moved])
+    print(f"| LFW, shifted and rescaled, no whole-face check | {len(moved)} | {share:.1%} |")
     empty = {"no_faces": scenes(split)}
     if split == "test":
         results = [(locate_face(group[0].image), group) for group in cmu_mit()]
@@ -158,15 +158,17 @@ def main() -> None:
             bool(f) and any(p.errors(f.parts).max() < TOLERANCE for p in group)
             for f, group in results
         ]
-        print(
-            f"| cmu_mit, any one face of an image | {len(good)} | {np.mean(good):.1%} | none found in {sum(not f for f, _ in results)}"
-        )
+        print(f"| cmu_mit, any one face of an image | {len(good)} | {np.mean(good):.1%} |")
+        print(f"cmu_mit: no face is reported in {sum(not found for found, _ in results)}")
         empty["rgbd_rooms"] = [
             read_grey(DATA / "rgbd_rooms" / r["file"]) for r in records("rgbd_rooms")
         ]
     for name, images in empty.items():
         print(
-            f"{name}: a face is reported in {sum(bool(locate_face(i)) for i in images)} of {len(images)}"
+            f"{name}: a face is reported in",
+            sum(bool(locate_face(i)) for i in images),
+            "of",
+            len(images),
         )
 
     print(

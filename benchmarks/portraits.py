@@ -38,10 +38,10 @@ class Portrait:
 
     def scaled(self, scale: float) -> "Portrait":
         """Return the whole portrait at another size."""
-        size = np.maximum(np.round(np.multiply(self.image.shape[::-1], scale)), 1).astype(int)
+        size = np.maximum(np.round(np.multiply(self.image.shape[1::-1], scale)), 1).astype(int)
         how = cv2.INTER_AREA if scale < 1 else cv2.INTER_LINEAR
         image = cv2.resize(self.image, size.tolist(), interpolation=how)
-        parts = (self.parts + 0.5) * size / self.image.shape[::-1] - 0.5
+        parts = (self.parts + 0.5) * size / self.image.shape[1::-1] - 0.5
         return Portrait(image, parts, self.frontal)
 
     def warped(self, matrix: NDArray[np.float64], size: tuple[int, int], border: int) -> "Portrait":

@@ -80,7 +80,8 @@ def main() -> None:
         f"Threshold {MIN_SIMILARITY}. The thesis: all located faces were recognised; no threshold."
     )
     print(
-        "| Test faces | Enrolled | Found | Nearest is right | Named rightly | Named wrongly | Strangers named |"
+        "| Test faces | Enrolled | Found | Nearest is right | "
+        "Named rightly | Named wrongly | Strangers named |"
     )
     for name, photos, find, counts in (
         ("located by parts", images, located, (5, 3, 1)),
@@ -102,7 +103,8 @@ def main() -> None:
             print(f"| {name} | {count} |", *(f"{share.mean():.1%} |" for share in shares))
             if tuning and count == 5:
                 print(
-                    f"  {TUNED_STRANGERS}% of strangers reach {np.percentile(strangers, 100 - TUNED_STRANGERS):.3f}"
+                    f"  {TUNED_STRANGERS}% of strangers reach",
+                    np.percentile(strangers, 100 - TUNED_STRANGERS).round(3),
                 )
 
     others = portraits("tuning" if tuning else "test")

@@ -5,4 +5,4 @@
     humans_prefix: humans
     crop_width: 128
     crop_height: 128
-    gallery: ""
+    gallery: none

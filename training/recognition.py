@@ -16,7 +16,7 @@ AXES = 128
 
 
 def main() -> None:
-    """Write the weights, which bring the variance along each leading axis down to the next one's."""
+    """Write weights that leave the same variance along each of the leading axes."""
     cv2.setNumThreads(1)
     faces = [cut_out(portrait.image, portrait.parts) for portrait in portraits("training")]
     rows = np.array([measure(face) for face in faces if face is not None])

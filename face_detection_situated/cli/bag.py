@@ -11,29 +11,29 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
+from face_detection_situated import __version__
+from face_detection_situated.classifiers.models import checksums
+from face_detection_situated.cli import many_bags
 from face_detection_situated.cli.arguments import (
     add_detector_options,
     add_options,
     chosen,
     detector_from,
 )
-from face_detection_situated import __version__
-from face_detection_situated.classifiers.models import checksums
-from face_detection_situated.cli import many_bags
 from face_detection_situated.detector import Detector
-from face_detection_situated.parts.gallery import GallerySettings
-from face_detection_situated.parts.naming import Namer
-from face_detection_situated.recordings.jobs import BagJob
-from face_detection_situated.settings import Settings
 from face_detection_situated.errors import InputError
 from face_detection_situated.files import refuse_clashes, replacing
 from face_detection_situated.geometry.camera_file import read_camera
 from face_detection_situated.messages.stream_settings import StreamSettings
+from face_detection_situated.parts.gallery import GallerySettings
+from face_detection_situated.parts.naming import Namer
 from face_detection_situated.recordings import outputs
 from face_detection_situated.recordings import run as running
+from face_detection_situated.recordings.jobs import BagJob
 from face_detection_situated.recordings.reader import Bag
 from face_detection_situated.recordings.replay import Replay
 from face_detection_situated.recordings.topics import Topics
+from face_detection_situated.settings import Settings
 
 _CONSEQUENCES = {
     "image": "skipped",
@@ -133,7 +133,7 @@ def _track(values: Mapping[str, Any], detector: Detector, namer: Namer | None, j
     frame, start = values["frame"], time.monotonic()
     records = [job.record] if job.outputs else []
     with Bag(job.bag) as bag, ExitStack() as stack:
-        inputs = filter(None, [bag.path, values["camera"], namer and namer.path])
+        inputs = filter(None, [bag.path, values["camera"], namer.path if namer else None])
         refuse_clashes(list(inputs), job.outputs + records)
         replay = replay_from(bag, values)
         for path in records:  # entered first, so it appears last: it says that the job is done

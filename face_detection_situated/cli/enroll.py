@@ -9,13 +9,13 @@ from face_detection_situated.cli.gallery import add_gallery_option
 from face_detection_situated.detector import Detector
 from face_detection_situated.errors import InputError
 from face_detection_situated.files import read_image
+from face_detection_situated.parts.enrolment import sole_face
 from face_detection_situated.parts.gallery import (
     clean_name,
     editing_gallery,
     gallery_path,
     spelling_in,
 )
-from face_detection_situated.parts.enrolment import sole_face
 from face_detection_situated.parts.proposers import Grey
 
 

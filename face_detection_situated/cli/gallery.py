@@ -13,29 +13,32 @@ from face_detection_situated.parts.gallery import (
 )
 
 
-def add_gallery_option(parser: argparse.ArgumentParser) -> None:
+def add_gallery_option(parser: argparse.ArgumentParser, default: str = DEFAULT_GALLERY) -> None:
     """Declare which gallery to work on."""
     parser.add_argument(
         "--gallery",
-        default=DEFAULT_GALLERY,
+        default=default,
         metavar="FILE",
         help="Default: face_detection_situated/gallery.json in ~/.local/share.",
     )
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    """Declare the options."""
-    add = parser.add_argument
-    add("action", nargs="?", choices=("list", "forget"), default="list")
-    add("names", nargs="*", metavar="NAME", help="The people to forget.")
-    add("--json", action="store_true", help="Print the list as one JSON object.")
-    add_gallery_option(parser)
+    """Declare the options, which may come before or after the action."""
+    actions = parser.add_subparsers(metavar="ACTION")
+    listing = actions.add_parser("list", help="List the people. This is the default.")
+    forgetting = actions.add_parser("forget", help="Remove people, with all their faces.")
+    forgetting.add_argument("names", nargs="+", metavar="NAME")
+    for one in (parser, listing, forgetting):
+        add_gallery_option(one, argparse.SUPPRESS)
+        one.add_argument(
+            "--json", action="store_true", default=argparse.SUPPRESS, help="Print one JSON object."
+        )
+    parser.set_defaults(gallery=DEFAULT_GALLERY, json=False, names=[])
 
 
 def run(args: argparse.Namespace) -> None:
     """Forget people if that was asked, and list those who are left."""
-    if (args.action == "forget") != bool(args.names):
-        raise InputError("use `fds gallery list`, or `fds gallery forget NAME...`")
     path = gallery_path(args.gallery)
     people = read_gallery(path)
     if args.names:

@@ -17,7 +17,7 @@ from face_detection_situated.geometry.depth_file import read_depth
 from face_detection_situated.messages.stream_settings import StreamSettings
 from face_detection_situated.parts.assembly import EVIDENCE
 from face_detection_situated.parts.explanation import explain
-from face_detection_situated.parts.gallery import GallerySettings, gallery_path, read_gallery
+from face_detection_situated.parts.gallery import GallerySettings, read_gallery
 from face_detection_situated.parts.locator import Location, LocatorSettings, locate_face
 from face_detection_situated.parts.normalisation import normalise
 from face_detection_situated.parts.recognition import Pool, cut_out
@@ -70,7 +70,7 @@ def _table(record: dict[str, Any]) -> str:
 def run(args: argparse.Namespace) -> None:
     """Print the face's parts, and write the pictures."""
     settings, naming = LocatorSettings.pick(vars(args)), GallerySettings.pick(vars(args))
-    gallery = gallery_path(naming.gallery) if naming.gallery else None
+    gallery = naming.path
     inputs = filter(None, [args.image, args.camera, args.depth, gallery])
     refuse_clashes(list(inputs), list(filter(None, [args.explain, args.aligned])))
     pool = Pool(read_gallery(gallery), naming.min_similarity) if gallery else None

@@ -17,7 +17,7 @@ _FILE_SUFFIXES = {".jsonl", ".json", ".mp4", ".mkv", ".avi"}
 
 
 def wanted(args: argparse.Namespace) -> bool:
-    """Return whether the outputs name folders. They may for one bag, since a pattern can match one."""
+    """Return whether the outputs name folders. With `--jobs` they may for one bag too."""
     if args.jobs is not None and not 1 <= args.jobs <= MAX_JOBS:
         raise InputError(f"--jobs must be from 1 to {MAX_JOBS}, not {args.jobs}")
     named = [path for path in (args.out, args.video, args.out_bag) if path]

@@ -75,8 +75,8 @@ class Humans:
         self._send_list()
         if left_out := seen - self._faces.keys():
             raise InputError(
-                f"the face {min(left_out)!r} has no REP-155 topics: an id must be a letter and then "
-                f"letters or digits, and there are at most {MAX_FACES}"
+                f"the face {min(left_out)!r} has no REP-155 topics: an id must be a letter, "
+                f"then letters or digits, and there are at most {MAX_FACES}"
             )
 
     def expire(self, timeout: float) -> None:

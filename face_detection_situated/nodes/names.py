@@ -3,7 +3,7 @@
 from pathlib import Path
 
 from face_detection_situated.errors import InputError
-from face_detection_situated.parts.gallery import GallerySettings, gallery_path
+from face_detection_situated.parts.gallery import GallerySettings
 from face_detection_situated.parts.naming import Namer
 
 
@@ -17,15 +17,13 @@ class LiveGallery:
 
     def __init__(self, settings: GallerySettings) -> None:
         self.settings = settings
-        self._state = _state(gallery_path(settings.gallery))
+        self._state = _state(settings.path)
         self.namer = Namer.of(settings)
         self.problem: str | None = None
 
     def follow(self) -> None:
         """Read the file again if it has changed."""
-        if self.settings.gallery and self._state != (
-            state := _state(gallery_path(self.settings.gallery))
-        ):
+        if self._state != (state := _state(self.settings.path)):
             self._state, self.namer, self.problem = state, None, None
             try:
                 self.namer = Namer.of(self.settings)
@@ -33,9 +31,9 @@ class LiveGallery:
                 self.problem = str(error)
 
 
-def _state(path: Path) -> tuple[int, int] | None:
+def _state(path: Path | None) -> tuple[int, int] | None:
     try:
-        status = path.stat()
+        status = path.stat() if path else None
     except (OSError, ValueError):
         return None
-    return status.st_ino, status.st_ctime_ns
+    return (status.st_ino, status.st_ctime_ns) if status else None

@@ -15,7 +15,8 @@ from face_detection_situated.parts.proposals import PARTS, Proposals
 
 EVIDENCE = ("left_eye", "right_eye", "nose", "mouth", "springs")
 KINDS = (0, 0, 1, 2)  # which of the proposals each of a face's four parts is from
-FEWEST_KEPT, PIXELS_FOR_EACH = 8, 1500  # combinations handed on from a level
+FEWEST_KEPT, PIXELS_FOR_EACH = 6, 2000  # combinations handed on from a level
+FEWEST_PARTS, PIXELS_A_PART = 100, 130  # of each kind, that enter the control loop
 
 Weights = Mapping[str, NDArray[Any]]
 
@@ -59,15 +60,19 @@ class Assembler:
         points = [kind.points for kind in proposals]
         if allowed is not None:
             alive[1] &= allowed[points[1][:, 1], points[1][:, 0]]
+        most = FEWEST_PARTS + proposals[0].pixels // PIXELS_A_PART
+        for living, theirs in zip(alive, ratios, strict=True):
+            if np.count_nonzero(living) > most:  # a fine texture would take far too long
+                living[theirs <= np.partition(theirs[living], -most)[-most]] = False
         return ratios, control.prune(points, alive)
 
     def combinations(self, proposals: list[Proposals], allowed: Mask | None = None) -> Combinations:
         """Return every combination of the surviving parts, with noses only where `allowed`."""
         ratios, alive = self.survivors(proposals, allowed)
         points = [kind.points for kind in proposals]
-        rows = control.combinations(*points, *alive)
+        rows = control.combinations(tuple(points), tuple(ratios), tuple(alive))
         side = proposals[1].zones[:, 0]
-        stretches = control.stretches(*points, side[:, 3] - side[:, 1], rows)
+        stretches = control.stretches(tuple(points), side[:, 3] - side[:, 1], rows)
         parts = np.empty((len(rows), 4, 2), np.float32)
         evidence = np.empty((len(rows), len(EVIDENCE)), np.float32)
         for column, kind in enumerate(KINDS):
@@ -80,7 +85,6 @@ class Assembler:
         """Return the likeliest combinations, one for each nose, and their weighted ratios."""
         mix = self._weights[f"{self._form}_mix"]
         scores = found.evidence @ mix[:-1] + mix[-1]
-        order = np.argsort(-scores)
-        firsts = np.sort(np.unique(found.rows[order, 2], return_index=True)[1])
-        chosen = order[firsts[: FEWEST_KEPT + pixels // PIXELS_FOR_EACH]]
+        chosen = control.best_of_each_nose(found.rows, scores)
+        chosen = chosen[np.argsort(-scores[chosen])[: FEWEST_KEPT + pixels // PIXELS_FOR_EACH]]
         return chosen, scores[chosen]

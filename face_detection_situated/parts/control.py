@@ -16,10 +16,10 @@ Window = tuple[int, int, int, int]  # the least x and y, and the greatest, from 
 
 LEFT_EYE, RIGHT_EYE, MOUTH = (-12, -13, -1, -3), (1, -13, 12, -3), (-5, 3, 5, 12)  # from a nose
 OTHER_EYE = (8, -6, 17, 6)  # from the left one
-ROUNDS = 3
+ROUNDS = 2
 SPRINGS = 7
 CELL = 8  # pixels, of the grid in which neighbours are looked up
-MOST_NEAR = 8  # of one part around one nose; a fine pattern would give millions of combinations
+MOST_NEAR, RIVALS = 16, 3  # of one part around one nose: looked at, and tried
 
 
 def _reversed(window: Window) -> Window:
@@ -91,50 +91,68 @@ def prune(points: list[Points], alive: list[Mask]) -> list[Mask]:
     return [left, right, nose, mouth]
 
 
+@inlined
+def _likeliest(found: Indices, count: int, ratios: Floats) -> int:
+    """Move the likeliest of the first `count` to the front; return how many those are."""
+    for place in range(min(count, RIVALS)):
+        for other in range(place + 1, count):
+            if ratios[found[other]] > ratios[found[place]]:
+                found[place], found[other] = found[other], found[place]
+    return min(count, RIVALS)
+
+
 @kernel
 def combinations(
-    eyes: Points, noses: Points, mouths: Points, left: Mask, right: Mask, nose: Mask, mouth: Mask
-) -> NDArray[np.int64]:
-    """Return the indices (n, 4) of each left eye, right eye, nose and mouth that could be a face."""
+    points: tuple[Points, ...], ratios: tuple[Floats, ...], alive: tuple[Mask, ...]
+) -> Indices:
+    """Return the indices (n, 4) of left eyes, right eyes, noses and mouths that could be a face.
+
+    `points` and `ratios` are those of eyes, noses and mouths, and `alive` is from `prune`. The rows
+    of one nose are together.
+    """
+    (eyes, noses, mouths), (left, right, nose, mouth) = points, alive
     found = np.empty((3, MOST_NEAR), np.int64)
+    ones, others, belows = found[0], found[1], found[2]
     grids = _filed(eyes, left), _filed(eyes, right), _filed(mouths, mouth)
-    rows, count = np.empty((256, 4), np.int64), 0
-    for index in range(len(noses)):
-        if not nose[index]:
-            continue
+    rows, count = np.empty((nose.sum() * RIVALS**3, 4), np.int64), 0
+    for index in np.flatnonzero(nose):
         x, y = noses[index, 0], noses[index, 1]
-        lefts = _near(eyes, grids[0], x, y, LEFT_EYE, found[0])
-        rights = _near(eyes, grids[1], x, y, RIGHT_EYE, found[1])
-        belows = _near(mouths, grids[2], x, y, MOUTH, found[2])
-        if count + lefts * rights * belows > len(rows):
-            rows = np.concatenate(
-                (rows, np.empty((len(rows) + lefts * rights * belows, 4), np.int64))
-            )
-        for a in found[0, :lefts]:
-            for b in found[1, :rights]:
+        lefts = _likeliest(ones, _near(eyes, grids[0], x, y, LEFT_EYE, ones), ratios[0])
+        rights = _likeliest(others, _near(eyes, grids[1], x, y, RIGHT_EYE, others), ratios[0])
+        lows = _likeliest(belows, _near(mouths, grids[2], x, y, MOUTH, belows), ratios[2])
+        for a in ones[:lefts]:
+            for b in others[:rights]:
                 dx, dy = eyes[b, 0] - eyes[a, 0], eyes[b, 1] - eyes[a, 1]
                 if OTHER_EYE[0] <= dx <= OTHER_EYE[2] and OTHER_EYE[1] <= dy <= OTHER_EYE[3]:
-                    for c in found[2, :belows]:
-                        rows[count, 0], rows[count, 1], rows[count, 2], rows[count, 3] = (
-                            a,
-                            b,
-                            index,
-                            c,
-                        )
+                    for c in belows[:lows]:
+                        rows[count, 0], rows[count, 1] = a, b
+                        rows[count, 2], rows[count, 3] = index, c
                         count += 1
     return rows[:count]
 
 
 @kernel
-def stretches(
-    eyes: Points, noses: Points, mouths: Points, lengths: NDArray[np.int32], rows: NDArray[np.int64]
-) -> Floats:
+def best_of_each_nose(rows: Indices, scores: Floats) -> Indices:
+    """Return which of `combinations`' rows has the highest score for its nose."""
+    best, count = np.empty(len(rows), np.int64), 0
+    for index in range(len(rows)):
+        if not index or rows[index, 2] != rows[index - 1, 2]:
+            best[count] = index
+            count += 1
+        elif scores[index] > scores[best[count - 1]]:
+            best[count - 1] = index
+    return best[:count]
+
+
+@kernel
+def stretches(points: tuple[Points, ...], lengths: NDArray[np.int32], rows: Indices) -> Floats:
     """Return how far each combination stretches the springs.
 
     The first is the thesis's: the nose's length over the distance from its top to the mouth. The
     others tie in the eyes: their distance, their slope, and the places of the nose and the mouth
     in their frame.
     """
+    eyes, noses, mouths = points
     result = np.empty((len(rows), SPRINGS), np.float32)
     for index in range(len(rows)):
         a, b, nose, mouth = rows[index, 0], rows[index, 1], rows[index, 2], rows[index, 3]

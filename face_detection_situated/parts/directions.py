@@ -84,7 +84,7 @@ def shares(table: Votes, zones: Zones, pooling: float) -> Floats:
                 for lane in range(4):
                     votes = (packed >> (16 * lane)) & 0xFFFF
                     result[index, zone, 4 * word + lane] = votes
-                    total += votes
+                    total += int(votes)
             totals[zone] = total + FLAT * (right - left) * (bottom - top) + 1
         pooled = pooling * totals.mean()
         for zone in range(len(totals)):

@@ -30,8 +30,15 @@ People = dict[str, list[Grey]]
 class GallerySettings(Options):
     """Whom to name, and how readily."""
 
-    gallery: str = option("", "A file from `fds enroll`, or `default`. Faces in it are named.")
+    gallery: str = option(
+        "none", "Name the people in this file from `fds enroll`, or in `default`."
+    )
     min_similarity: float = option(MIN_SIMILARITY, "Lowest correlation that gives a name.", (0, 1))
+
+    @property
+    def path(self) -> Path | None:
+        """The gallery's file, if there is a gallery."""
+        return None if self.gallery in {"", "none"} else gallery_path(self.gallery)
 
 
 def gallery_path(gallery: str | os.PathLike[str]) -> Path:
@@ -87,7 +94,7 @@ def read_gallery(path: Path) -> People:
 
 @contextmanager
 def editing_gallery(path: Path) -> Iterator[People]:
-    """Yield a gallery's people, or none if it is new, and write them back unless an error is raised.
+    """Yield a gallery's people, none if it is new, and write them back if no error is raised.
 
     Only the owner can read the file. Programs that edit it at the same time take turns.
     """
@@ -113,7 +120,7 @@ def editing_gallery(path: Path) -> Iterator[People]:
 
 def _decoded(text: str) -> Grey:
     pixels = np.frombuffer(base64.b64decode(text, validate=True), np.uint8)
-    return pixels.reshape(LAYOUT.height, LAYOUT.width)
+    return pixels.reshape(LAYOUT.height, LAYOUT.width).copy()
 
 
 def _check_size(people: People, path: Path) -> None:

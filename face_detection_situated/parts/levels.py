@@ -74,4 +74,5 @@ class DepthScale:
         size = level.image.shape[::-1]
         density = cv2.resize(self._pixels_a_metre, size, interpolation=cv2.INTER_NEAREST)
         pixels = EYE_DISTANCE * level.scale[0]
-        return ~((density < pixels / EYE_METRES[1]) | (density > pixels / EYE_METRES[0]))
+        wrong = (density < pixels / EYE_METRES[1]) | (density > pixels / EYE_METRES[0])
+        return np.asarray(~wrong)  # unknown depth is NaN, so it is never wrong

@@ -21,7 +21,7 @@ from face_detection_situated.parts.prodigy import DEFAULT_FORM, FORMS
 from face_detection_situated.parts.proposals import propose
 
 WEIGHTS = Path(__file__).parent / "weights" / "locator.npz"
-MIN_SCORE = 5.0
+MIN_SCORE = 6.0  # the lowest whole number that no face-free photo of the tuning split reaches
 CERTAIN = 10.0  # a face with this score ends the search for smaller ones
 
 SURROUNDINGS = Layout(64, 64, 0.22, 0.08, 0.235)

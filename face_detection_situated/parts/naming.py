@@ -44,7 +44,7 @@ class Namer:
     @classmethod
     def of(cls, settings: GallerySettings) -> "Namer | None":
         """Return the namer that settings ask for, if they name a gallery."""
-        return cls(settings.gallery, settings.min_similarity) if settings.gallery else None
+        return cls(settings.path, settings.min_similarity) if settings.path else None
 
     @property
     def record(self) -> dict[str, Any]:

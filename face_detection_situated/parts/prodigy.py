@@ -46,7 +46,7 @@ class Prodigy:
     def ratios(self, shares: Floats) -> Floats:
         """Return the log likelihood ratio of each part's (zones, 8) shares."""
         rows = shares.reshape(len(shares), len(self.linear))
-        ratios = np.einsum("ij,ij->i", rows @ self.square + self.linear, rows)
+        ratios = np.einsum("ij,ij->i", rows @ self.square, rows) + rows @ self.linear
         return np.asarray(ratios + self.constant, np.float32)
 
 

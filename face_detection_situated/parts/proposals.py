@@ -16,6 +16,7 @@ class Proposals:
     points: Points
     zones: Zones
     shares: Floats
+    pixels: int  # of the level
 
 
 def propose(image: Grey, *, side_lighting: bool = True) -> list[Proposals]:
@@ -27,6 +28,6 @@ def propose(image: Grey, *, side_lighting: bool = True) -> list[Proposals]:
     mouths = zones.mouth_centres(*proposers.mouth_lines(image))
     zoned = zones.eye_zones(eyes), zones.nose_zones(table, noses), zones.mouth_zones(table, mouths)
     return [
-        Proposals(points, boxes, shares(table, boxes, 0.0))
+        Proposals(points, boxes, shares(table, boxes, 0.0), image.size)
         for points, boxes in zip((eyes, noses, mouths), zoned, strict=True)
     ]

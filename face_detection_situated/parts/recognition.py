@@ -9,11 +9,11 @@ from numpy.typing import ArrayLike, NDArray
 
 from face_detection_situated.parts.assembly import Weights
 from face_detection_situated.parts.directions import Floats, grid, shares, summed_votes
+from face_detection_situated.parts.levels import grey
 from face_detection_situated.parts.locator import WEIGHTS as LOCATOR_WEIGHTS
 from face_detection_situated.parts.locator import refined
 from face_detection_situated.parts.normalisation import Layout, four_parts, normalise
 from face_detection_situated.parts.proposers import Grey
-from face_detection_situated.parts.levels import grey
 
 WEIGHTS = LOCATOR_WEIGHTS.with_name("recognition.npz")
 UNKNOWN = "unknown"
