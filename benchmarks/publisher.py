@@ -26,7 +26,7 @@ from face_detection_situated.parts.gallery import editing_gallery
 from face_detection_situated.parts.head_pose import head_rotation
 from face_detection_situated.synthetic.people import stock_portrait
 
-FRAMES, RATE, VISITORS = 150, 30, 1000
+FRAMES, RATE, VISITORS = 150, 30, 3000
 STAMPS = (1000 + step / RATE for step in itertools.count())
 
 

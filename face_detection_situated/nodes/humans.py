@@ -9,6 +9,7 @@ from typing import Any
 import cv2
 import numpy as np
 from numpy.typing import NDArray
+from rclpy.event_handler import PublisherEventCallbacks
 from rclpy.node import Node
 
 from face_detection_situated.errors import InputError
@@ -65,13 +66,7 @@ class Humans:
             if name in self._faces:
                 self._faces[name].stamp = stamp
             elif len(self._faces) < MAX_FACES:
-                publishers = {
-                    topic: self._node.create_publisher(
-                        message_type(kind), f"{self._prefix}/{name}/{topic}", 1
-                    )
-                    for topic, kind in TOPICS.items()
-                }
-                self._faces[name] = _Tracked(publishers, stamp)
+                self._faces[name] = _Tracked({t: self._advertise(name, t) for t in TOPICS}, stamp)
         self._send_list()
         if left_out := seen - self._faces.keys():
             raise InputError(
@@ -116,6 +111,15 @@ class Humans:
                 if picture.ndim == 2:
                     picture = cv2.cvtColor(picture, cv2.COLOR_GRAY2BGR)
                 publisher.publish(image_message(make, sighting.header, picture, "bgr8"))
+
+    def _advertise(self, name: str, topic: str) -> Any:
+        # rclpy's default event handlers would lengthen every wait of the executor.
+        return self._node.create_publisher(
+            message_type(TOPICS[topic]),
+            f"{self._prefix}/{name}/{topic}",
+            1,
+            event_callbacks=PublisherEventCallbacks(use_default_callbacks=False),
+        )
 
     def _wanted(self, sighting: Sighting, topic: str) -> Iterable[tuple[Face, Any]]:
         for face in sighting.faces:
