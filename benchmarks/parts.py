@@ -71,6 +71,12 @@ def ranks(faces: list[Portrait], form: str) -> NDArray[np.float64]:
     return np.reshape(rows, (-1, 3))
 
 
+def rolled(face: Portrait, degrees: float) -> Portrait:
+    """Return a 250 x 250 portrait turned about its centre."""
+    matrix = cv2.getRotationMatrix2D((125, 125), degrees, 1)
+    return face.warped(matrix, (250, 250), cv2.BORDER_REPLICATE)
+
+
 def is_located(face: Portrait, **options: object) -> bool:
     """Return whether all four parts are found within the tolerance."""
     found = locate_face(face.image, **options)
@@ -146,7 +152,7 @@ def main() -> None:
         "20 px wide": [displaced(face, random, 8.5 / face.eye_distance) for face in faces],
         "filling the image": [displaced(face, random, 105 / face.eye_distance) for face in faces],
         "turned": [displaced(face, random) for face in everyone if not face.frontal],
-    }
+    } | {f"rolled {angle} degrees": [rolled(face, angle) for face in faces] for angle in (15, 30)}
     for name, chosen in sets.items():
         print(f"| LFW, {name} | {len(chosen)} | {np.mean([is_located(f) for f in chosen]):.1%} |")
     share = np.mean([by_parts_alone(face) for face in moved])

@@ -30,6 +30,7 @@ LOST_FACES = 1.0  # percent of real combinations that each round of the check dr
 NEAR, FAR = (0.45, 0.35, 0.3), 0.7
 WARPED_BY = (0, 1, 3)  # the eyes and the mouth
 MOST_FALSE = 90_000
+SLACK = 5.0  # under its cut that a round is trained on, or the last would see few false faces
 
 
 def fit_parts(samples: list[Sample]) -> Weights:
@@ -127,10 +128,13 @@ def fit_check(
             if (m == 1).any() and x.suits(0.7)
         ]
         cut = np.percentile(best_real, LOST_FACES)
-        share = min(1, MOST_FALSE / np.count_nonzero((every == 0) & (all_scores > cut)))
+        floor = cut - SLACK
+        share = min(1, MOST_FALSE / np.count_nonzero((every == 0) & (all_scores > floor)))
         rows, real, earlier, places = [], [], [], []
         for (sample, parts, scores), mark in zip(handed, marks, strict=True):
-            used = (scores > cut) & ((mark == 1) | (mark == 0) & (random.random(len(mark)) < share))
+            used = (scores > floor) & (
+                (mark == 1) | (mark == 0) & (random.random(len(mark)) < share)
+            )
             if used.any():
                 described, transforms = whole_face.describe(sample.image, parts[used])
                 rows.append(described)
@@ -158,7 +162,7 @@ def fit_check(
         handed = [
             (sample, *whole_face.one_round(weights, index, sample.image, parts[kept], scores[kept]))
             for sample, parts, scores in handed
-            if (kept := scores > cut).any()
+            if (kept := scores > floor).any()
         ]
 
 

@@ -21,8 +21,8 @@ from face_detection_situated.parts.prodigy import DEFAULT_FORM, FORMS
 from face_detection_situated.parts.proposals import propose
 
 WEIGHTS = Path(__file__).parent / "weights" / "locator.npz"
-MIN_SCORE = 6.0  # the lowest whole number that no face-free photo of the tuning split reaches
-CERTAIN = 10.0  # a face with this score ends the search for smaller ones
+MIN_SCORE = 6.0  # the lowest whole number that no face-free tuning photo reaches, turned five ways
+CERTAIN = 9.0  # a face with this score ends the search for smaller ones
 
 SURROUNDINGS = Layout(64, 64, 0.22, 0.08, 0.235)
 
@@ -92,15 +92,25 @@ def locate_face(
     LocatorSettings(form=form, min_score=min_score)
     frame = image_or_frame if isinstance(image_or_frame, Frame) else Frame(image_or_frame)
     joiner, depth = assembler(form), DepthScale(frame)
-    best: Location | None = None
+    faces: list[Location] = []
+    highest = -math.inf
     for level in pyramid(frame.image):
         allowed = depth.allowed(level)
         found = _best_on(level, joiner, allowed) if allowed is None or allowed.any() else None
-        if found and (best is None or found.score > best.score):
-            best = found
-        elif best and best.score >= max(CERTAIN, min_score):
+        faces += [found] if found and found.score >= min_score else []
+        if found and found.score > highest:
+            highest = found.score
+        elif faces and highest >= CERTAIN:
             break
-    return best if best and best.score >= min_score else None
+    return _best_supported(faces) if faces else None
+
+
+def _best_supported(faces: list[Location]) -> Location:
+    """Return the face with the highest score, from the level on which its parts are clearest."""
+    best = max(faces, key=lambda face: face.score)
+    reach = math.dist(best.left_eye, best.right_eye) / 4
+    same = [face for face in faces if np.abs(face.parts - best.parts).max() <= reach]
+    return max(same, key=lambda face: sum(face.evidence.values()))
 
 
 def _best_on(level: Level, joiner: Assembler, allowed: Mask | None) -> Location | None:
