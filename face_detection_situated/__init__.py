@@ -11,6 +11,7 @@ from face_detection_situated.geometry.camera import Camera
 from face_detection_situated.geometry.camera_file import read_camera
 from face_detection_situated.geometry.fit_ground import fit_ground
 from face_detection_situated.geometry.ground import Ground
+from face_detection_situated.parts.locator import locate_face
 from face_detection_situated.search.space import SearchSpace
 from face_detection_situated.settings import Settings
 from face_detection_situated.tracker import Tracker
@@ -31,6 +32,7 @@ __all__ = [
     "Tracker",
     "estimate_depth",
     "fit_ground",
+    "locate_face",
     "measure_noise",
     "read_camera",
 ]

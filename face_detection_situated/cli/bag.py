@@ -44,12 +44,10 @@ _CONSEQUENCES = {
 }
 
 
-def add_replay_options(parser: argparse.ArgumentParser, *, many: bool = False) -> None:
-    """Declare how to read a bag, or a list of them."""
-    count: dict[str, Any] = {"nargs": "+"} if many else {}
-    parser.add_argument(
-        "bag", type=Path, metavar="PATH", help="A .bag, .mcap, .db3 or folder.", **count
-    )
+def add_replay_options(parser: argparse.ArgumentParser, count: str | None = None) -> None:
+    """Declare how to read a bag. `count` is argparse's "+" or "?"."""
+    kinds = "A .bag, .mcap, .db3 or folder."
+    parser.add_argument("bag", type=Path, nargs=count, metavar="PATH", help=kinds)
     parser.add_argument(
         "--camera", type=Path, metavar="FILE", help="A calibration to use in place of the bag's."
     )
@@ -79,7 +77,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         help="Bags to work on at once. With several bags, each output names a folder, and bags "
         "that are finished there are skipped. Default: 1.",
     )
-    add_replay_options(parser, many=True)
+    add_replay_options(parser, "+")
     add_detector_options(parser)
     add_options(parser, "naming people", GallerySettings)
 

@@ -16,9 +16,14 @@ from face_detection_situated.recordings.topics import Topics
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     """Declare the options."""
     add = parser.add_argument
-    add("bag", type=Path, nargs="?", metavar="PATH", help="A bag. Without one, the live system.")
-    add("--seconds", type=float, default=4, metavar="N", help="How long to listen. Default: 4.")
-    add_replay_options(parser, positional=False)
+    add(
+        "--seconds",
+        type=float,
+        default=4,
+        metavar="N",
+        help="With no bag, how long to listen. Default: 4.",
+    )
+    add_replay_options(parser, "?")
     add_detector_options(parser)
 
 

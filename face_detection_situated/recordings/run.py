@@ -47,12 +47,16 @@ def run(
 ) -> Totals:
     """Track every frame and hand the faces to each output."""
     tracker, totals = Tracker(detector, name=replay.roles["image"]), Totals()
+    doubted: set[str] = set()
     for recorded in with_progress(replay, quiet=quiet):
         faces = []
         if recorded.frame is not None:
             start = time.thread_time()
             faces = tracker.update(recorded.frame)
             totals.seconds += time.thread_time() - start
+            for doubt in tracker.doubts.keys() - doubted:
+                doubted.add(doubt)
+                replay.note(f"from {recorded.frame.stamp:.2f} s", tracker.doubts[doubt])
             if namer:
                 namer.name(recorded.frame.image, faces)
             totals.frames += 1

@@ -38,7 +38,8 @@ def find_roles(bag: Bag, asked: Topics) -> dict[str, str]:
     image = _choose("image", asked.image_topic, pictures, _least_compressed(colours))
     if image is None:
         listed = ", ".join(sorted(bag.types)) or "no messages"
-        raise InputError(f"the bag {bag.path} has no image topic; it holds {listed}")
+        cut = "was cut short and " * bag.cut_short
+        raise InputError(f"the bag {bag.path} {cut}has no image topic; it holds {listed}")
 
     def own_infos(topic: str | None) -> list[str]:
         beside = [name for name in infos if topic and name == info_topic(topic)]

@@ -202,7 +202,7 @@ def test_a_failed_run_leaves_nothing_and_spoils_nothing(refused, bag, tmp_path):
         ([bag, "--video", storage], "would overwrite"),
         ([bag, "--video", tmp_path / "no/v.mp4"], "cannot write"),
         ([bag, "--min-head-breadth", 0.5], "max_head_breadth"),
-        ([tmp_path / "cut.mcap"], "cannot read the bag"),
+        ([tmp_path / "cut.mcap"], "was cut short"),
         ([tmp_path / "missing"], "does not exist"),
     ]:
         assert cause in refused("bag", *arguments, "--out", out)
