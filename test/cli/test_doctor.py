@@ -33,7 +33,7 @@ def test_a_sound_bag_passes(fds, tmp_path):
     [
         ({"rate": 1}, "raise the camera's rate"),
         ({"camera": None}, "fds calibrate"),
-        ({"camera": Camera(640, 480, 600, 600, 319.5, 239.5)}, "fds calibrate"),
+        ({"camera": Camera(640, 480, 360, 360, 319.5, 239.5)}, "fds calibrate"),
         ({"depth": FRAME.depth / 10}, "depth_unit"),
         ({"depth": np.roll(FRAME.depth, 18, axis=1)}, "aligned depth"),
         ({"pose": from_angles((0, 0, 0.5)) @ FRAME.pose}, "height and tilt"),
