@@ -9,6 +9,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from face_detection_situated.classifiers.candidates import (
+    COLUMNS,
     HEIGHT,
     LANDMARKS,
     WIDTH,
@@ -23,6 +24,8 @@ from face_detection_situated.geometry.camera import Camera
 from face_detection_situated.geometry.depth_image import DepthImage
 from face_detection_situated.search.attention import Attention
 from face_detection_situated.search.constraints import EXPECTED, UNEXPECTED
+from face_detection_situated.search.place_prior import PlacePrior
+from face_detection_situated.search.ranking import Ranking
 from face_detection_situated.search.space import SearchSpace
 from face_detection_situated.settings import Settings
 
@@ -36,15 +39,27 @@ class Detector:
     """Finds faces in single frames, on the calling thread. It remembers nothing between them.
 
     Args:
-        model: "builtin", "yunet", or the path of a YuNet file.
+        model: "builtin", "yunet", the path of a YuNet file, or a window classifier such as
+            "convolutional", "mixture" or "distance".
         settings: What to look for. It may be replaced at any time.
+        prior: Where faces have appeared. Those places are searched first in frames that have a
+            camera and a pose. The detector only reads it, and it may be replaced at any time.
     """
 
     def __init__(
-        self, model: str | os.PathLike[str] = DEFAULT_MODEL, *, settings: Settings | None = None
+        self,
+        model: str | os.PathLike[str] = DEFAULT_MODEL,
+        *,
+        settings: Settings | None = None,
+        prior: PlacePrior | None = None,
     ) -> None:
+        if prior is not None and not isinstance(prior, PlacePrior):
+            raise InputError(
+                f"the prior must be a PlacePrior, as in PlacePrior.load(path), not {type(prior)}"
+            )
         self.model = os.fspath(model)
         self.settings = settings or Settings()
+        self.prior = prior
         self._model = load_model(self.model)
         self._buffers_in_use = threading.Lock()
 
@@ -57,14 +72,18 @@ class Detector:
     ) -> Iterator[Face]:
         """Yield the same faces as `detect`, each as soon as it is confirmed.
 
-        After `budget` seconds no further batch of candidates is begun. `attention` is a tracker's:
-        it narrows the search to a part of the frame, and admits unexpected faces.
+        The likeliest places come first, and after `budget` seconds no further batch is begun.
+        `attention` is a tracker's: it narrows the search to a part of the frame, and admits
+        unexpected faces.
         """
         if not isinstance(frame, Frame):
             raise InputError(f"the detector takes a Frame, as in Frame(image), not {type(frame)}")
+        if budget is not None and math.isnan(budget):
+            raise InputError("the budget must be a number of seconds or None, not NaN")
         deadline = math.inf if budget is None else time.monotonic() + budget
         space = self.search_space(frame)
-        batches = self._model.find(frame.image, space, attention, self.settings.min_score)
+        ranking = Ranking(frame, self.settings, self._model.fit, self.prior)
+        batches = self._model.find(frame.image, space, attention, self.settings.min_score, ranking)
         earlier: list[Face] = []
         while True:
             with self._buffers_in_use:
@@ -72,7 +91,7 @@ class Detector:
             if rows is None:
                 return
             faces = _faces(rows, space, UNEXPECTED if attention else EXPECTED)
-            if earlier:
+            if earlier and self._model.repeats:
                 faces = _without_repeats(faces, earlier)
             earlier += faces
             yield from faces
@@ -93,6 +112,7 @@ class Detector:
             with self._buffers_in_use:
                 for rows in self._model.find(frame.image, space, attention, 0.0):
                     _faces(rows, space, UNEXPECTED)
+            _faces(np.full((1, COLUMNS), 16, np.float32), space, UNEXPECTED)
 
 
 def _faces(rows: Candidates, space: SearchSpace, demand: int) -> list[Face]:

@@ -24,6 +24,7 @@ from face_detection_situated.classifiers.verifiers import Verifier
 from face_detection_situated.geometry.depth_image import frozen
 from face_detection_situated.search.attention import Attention
 from face_detection_situated.search.constraints import EXPECTED, UNEXPECTED
+from face_detection_situated.search.ranking import Ranking
 from face_detection_situated.search.space import SearchSpace
 from face_detection_situated.search.subject import BoxFit
 
@@ -67,6 +68,7 @@ class FastPath:
 
     # Every verifier draws YuNet's box: 0.10 to 0.17 m wide, and down to 0.08 m in profile.
     fit = BoxFit(narrowest=0.66, widest=1.2, typical_size=0.16)
+    repeats = True
 
     def __init__(self, stages: Sequence[Stage], scanner_cut: float = SCANNER_CUT) -> None:
         self.stages, self.scanner_cut = stages, scanner_cut
@@ -95,7 +97,12 @@ class FastPath:
         return strongest(rows, self.scanner_cut, LOOSE_OVERLAP)
 
     def find(
-        self, image: NDArray[np.uint8], space: SearchSpace, attention: Attention | None, cut: float
+        self,
+        image: NDArray[np.uint8],
+        space: SearchSpace,
+        attention: Attention | None,
+        cut: float,
+        ranking: Ranking | None = None,
     ) -> Iterator[Candidates]:
         """Yield batches of faces that reach `cut`, the most promising first."""
         image = frozen(image if image.ndim == 3 else cv2.cvtColor(image, cv2.COLOR_GRAY2BGR))
@@ -109,6 +116,9 @@ class FastPath:
         *early, last = self.stages
         for stage in early:
             rows = strongest(stage.apply(image, pyramid, rows), min(stage.cut, cut), LOOSE_OVERLAP)
+        if ranking and len(rows) > BATCH:
+            order = np.argsort(-ranking.familiarity(rows[:, X : WIDTH + 1]), kind="stable")
+            rows = rows[np.argsort(np.argsort(order) // BATCH, kind="stable")]  # each best first
         for first in range(0, len(rows), BATCH):
             if first:
                 pyramid.fill(image)  # the caller may have searched another frame meanwhile

@@ -11,17 +11,35 @@ from numpy.typing import NDArray
 
 from face_detection_situated.classifiers.candidates import Candidates
 from face_detection_situated.classifiers.fast_path import FastPath, Stage
-from face_detection_situated.classifiers.network import WEIGHTS
+from face_detection_situated.classifiers.network import WEIGHTS, read_weights
 from face_detection_situated.classifiers.verifiers import TileNetwork, YuNetTiles
 from face_detection_situated.classifiers.yunet_file import yunet_named
 from face_detection_situated.errors import InputError
 from face_detection_situated.options import Options, option
 from face_detection_situated.search.attention import Attention
+from face_detection_situated.search.ranking import Ranking
 from face_detection_situated.search.space import SearchSpace
 from face_detection_situated.search.subject import BoxFit
 
 DEFAULT_MODEL = "builtin"
-MODEL_HELP = "builtin, yunet (after `fds models fetch`), or the path of a YuNet file."
+MODEL_HELP = (
+    "builtin, yunet (after `fds models fetch`), the path of a YuNet file, or a window classifier: "
+    "convolutional, unshared, mixture or distance, with -side for profiles or -all for both."
+)
+
+_VIEWS = {"": ("front",), "-side": ("side",), "-all": ("front", "side")}
+WINDOW_CLASSIFIERS = {
+    "convolutional": "a network of 825 shared weights",
+    "unshared": "the same network with 7,737 separate weights",
+    "mixture": "two convolutional networks and a third that weighs them",
+    "distance": "a perceptron on the distances to 12 clusters",
+}
+# Each window model's weight files, by view.
+WINDOW_MODELS = {
+    kind + suffix: {view: f"{kind}_{view}" for view in views}
+    for kind in WINDOW_CLASSIFIERS
+    for suffix, views in _VIEWS.items()
+}
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -32,18 +50,29 @@ class ModelChoice(Options):
 
 
 class Model(Protocol):
-    """Something that finds faces inside a search space."""
+    """Something that finds faces inside a search space.
+
+    Attributes:
+        fit: How its box relates to the head.
+        repeats: Whether a face may come again in a later batch.
+    """
 
     fit: BoxFit
+    repeats: bool
 
     def find(
-        self, image: NDArray[np.uint8], space: SearchSpace, attention: Attention | None, cut: float
+        self,
+        image: NDArray[np.uint8],
+        space: SearchSpace,
+        attention: Attention | None,
+        cut: float,
+        ranking: Ranking | None = None,
     ) -> Iterator[Candidates]:
-        """Yield batches of faces whose score reaches `cut`."""
+        """Yield batches of faces whose score reaches `cut`. A batch may be empty."""
 
 
 def _yunet_file(name: str) -> Path | None:
-    if name == "builtin":
+    if name == "builtin" or name in WINDOW_MODELS:
         return None
     path = yunet_named(name)
     if not (path.suffix or path.exists()):
@@ -53,6 +82,11 @@ def _yunet_file(name: str) -> Path | None:
 
 def load_model(name: str) -> Model:
     """Return the model with this name, or YuNet from this path."""
+    if name in WINDOW_MODELS:
+        # Imported here so that the other models start no slower.
+        from face_detection_situated.classifiers.windows.model import WindowModel  # noqa: PLC0415
+
+        return WindowModel({view: read_weights(file) for view, file in WINDOW_MODELS[name].items()})
     yunet = _yunet_file(name)
     # The weights and cuts come from `python -m training.thresholds`.
     sieve = Stage(TileNetwork("sieve"), (1.0, 0.4, 0.7, 0.0), cut=0.4)
@@ -66,6 +100,7 @@ def load_model(name: str) -> Model:
 
 def checksums(name: str) -> dict[str, str]:
     """Return the sha256 of each weight file that a model uses."""
-    files = [WEIGHTS / f"{stage}.npz" for stage in ("scanner", "sieve", "verifier")]
+    stems = WINDOW_MODELS.get(name, {}).values() or ("scanner", "sieve", "verifier")
+    files = [WEIGHTS / f"{stem}.npz" for stem in stems]
     files += filter(None, [_yunet_file(name)])
     return {file.name: hashlib.sha256(file.read_bytes()).hexdigest() for file in files}

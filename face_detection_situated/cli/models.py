@@ -2,6 +2,7 @@
 
 import argparse
 
+from face_detection_situated.classifiers.models import WINDOW_CLASSIFIERS
 from face_detection_situated.classifiers.yunet_file import URL, cache_path, fetch_yunet
 
 
@@ -21,3 +22,6 @@ def run(args: argparse.Namespace) -> None:
     print(
         "yunet   ", cache_path() if cache_path().is_file() else "run `fds models fetch` to get it"
     )
+    print("\nWindow classifiers, also shipped. Add -side for profiles, or -all for both views:")
+    for name, description in WINDOW_CLASSIFIERS.items():
+        print(f"{name:<14} {description}")
