@@ -69,12 +69,15 @@ def cmu_table() -> None:
         "| False alarms at the published rate |\n" + "| --- " * 7 + "|"
     )
     for result in RESULTS:
-        tally, (false_alarms, recall) = score(result.model, result.mit_only), _curve(result).curve()
+        # The fast path's stages change with the lowest score, so its default needs its own run.
+        tally = score("builtin", False) if result.model == "builtin" else _curve(result)
+        hits, wrong = tally.at(Settings().min_score)
+        false_alarms, recall = _curve(result).curve()
         equal = f"{false_alarms[recall >= result.rate][0]:,}" if recall[-1] >= result.rate else "-"
         print(
             f"| {result.name}{', MIT images' * result.mit_only} | {result.rate:.1%} "
-            f"| {result.false_alarms:,} | `{result.model}` | {len(tally.hits) / tally.faces:.1%} "
-            f"| {len(tally.false_alarms):,} | {equal} |",
+            f"| {result.false_alarms:,} | `{result.model}` | {hits / tally.faces:.1%} "
+            f"| {wrong:,} | {equal} |",
             flush=True,
         )
 
@@ -108,17 +111,19 @@ def profile_table() -> None:
             scale = PROFILE_WIDTH / example.labels[0].box[2]
             image = cv2.resize(example.frame().image, None, None, scale, scale, cv2.INTER_AREA)
             profiles.append((Frame(image), tuple(scale * np.array(example.labels[0].box))))
-    print(f"| Model | Of {len(profiles)} profiles | False alarms on CMU/MIT |\n| --- | --- | --- |")
+    print(f"| Model | Of {len(profiles)} profiles | False alarms, MIT images | All of CMU/MIT |")
+    print("| --- " * 4 + "|")
     for model in ("mixture", *(f"{kind}-side" for kind in WINDOW_CLASSIFIERS)):
-        detector, slow = Detector(model), model.startswith("distance")
+        detector = Detector(model)
         found = [any(matches(f, box) for f in detector.detect(frame)) for frame, box in profiles]
-        false_alarms = f"{len(score(model, slow).false_alarms):,}" + " (MIT images)" * slow
-        print(f"| `{model}` | {np.mean(found):.1%} | {false_alarms} |", flush=True)
+        few = len(score(model, True).false_alarms)
+        every = f"{len(score(model, False).false_alarms):,}" if model == "mixture-side" else ""
+        print(f"| `{model}` | {np.mean(found):.1%} | {few} | {every} |", flush=True)
 
 
 def speed_table() -> None:
     """Print each classifier's rate, preprocessing included, and its time on real frames."""
-    examples = [e for e in read_examples(DATA / "rgbd_people") if e.record.get("ground")][::5]
+    examples = [e for e in read_examples(DATA / "rgbd_people") if e.record.get("ground")][::8]
     frames = [example.frame() for example in examples]
     levels = Levels(*frames[0].image.shape[1::-1])
     atlas = levels.draw(cv2.cvtColor(frames[0].image, cv2.COLOR_BGR2GRAY))

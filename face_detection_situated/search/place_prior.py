@@ -98,7 +98,7 @@ class PlacePrior:
         found = np.flatnonzero(keys[places] == wanted)
         found = found[np.isfinite(rows[found]).all(axis=1)]
         result = np.zeros(len(rows))
-        result[found] = np.log1p(counts[places[found]]) / math.log1p(counts.max())
+        result[found] = np.log1p(counts[places[found]]) / np.log1p(counts.max())
         return result
 
     def save(self, path: str | os.PathLike[str]) -> None:

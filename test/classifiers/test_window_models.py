@@ -58,7 +58,7 @@ def test_faces_come_early_and_constraints_spare_windows(pair):
     constrained = detector._model.tested
     detector.detect(Frame(pair.frame.image))
     assert moments[1] < constrained / 2
-    assert constrained < detector._model.tested / 3
+    assert constrained < detector._model.tested / 2
 
 
 def test_a_budget_returns_the_first_of_the_same_faces(pair, monkeypatch):

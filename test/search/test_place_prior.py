@@ -16,7 +16,8 @@ def test_places_are_familiar_in_order_of_their_use_and_survive_a_file(tmp_path):
     assert not prior.familiarity(probes).any()
     prior.add([DESK] * 99 + [DOOR, (np.inf, 0, 0)])
     desk, beside, door, *never = prior.familiarity(probes)
-    assert 1 == desk > beside > door > 0.1
+    assert desk == pytest.approx(1)
+    assert desk > beside > door > 0.1
     assert never == [0, 0]
     prior.save(tmp_path / "place.json")
     loaded = PlacePrior.load(str(tmp_path / "place.json"))
@@ -35,7 +36,7 @@ def test_only_confident_placed_faces_are_learnt_in_the_fixed_frame():
     )
     prior.learn(Frame(IMAGE), [sure])
     prior.learn(Frame(IMAGE, pose=pose), [sure, doubtful, unplaced])
-    assert prior.familiarity([(11, 1, 1), (9, -1, -1), (1, 1, 1)]).tolist() == [1, 0, 0]
+    assert prior.familiarity([(11, 1, 1), (9, -1, -1), (1, 1, 1)]) == pytest.approx([1, 0, 0])
 
 
 def test_the_least_visited_places_are_forgotten(monkeypatch):
@@ -45,7 +46,7 @@ def test_the_least_visited_places_are_forgotten(monkeypatch):
     for x in range(30):
         prior.add([(x, 0, 0)])
     assert prior.revision[0] <= 100
-    assert prior.familiarity([DESK]) == 1
+    assert prior.familiarity([DESK]) == pytest.approx([1])
 
 
 def document(**changes):
