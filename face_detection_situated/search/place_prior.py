@@ -47,9 +47,13 @@ class PlacePrior:
     """Counts of faces in the voxels of a fixed frame. It holds no image, identity or time.
 
     It reorders a search and excludes nothing, so a stale prior costs only time.
+
+    Args:
+        frame: The fixed frame's name, if it has one. It is saved, for whoever loads the file.
     """
 
-    def __init__(self) -> None:
+    def __init__(self, frame: str = "") -> None:
+        self.frame = frame
         self._table = np.empty(0, np.int64), np.empty(0)  # sorted keys and their counts
 
     @property
@@ -107,7 +111,7 @@ class PlacePrior:
         half = 1 << _BITS - 1
         voxels = ((keys[:, None] >> (2 * _BITS, _BITS, 0)) + half & 2 * half - 1) - half
         rows = [[*voxel, n] for voxel, n in zip(voxels.tolist(), counts.tolist(), strict=True)]
-        document = {"format": FORMAT, "version": VERSION, "voxels": rows}
+        document = {"format": FORMAT, "version": VERSION, "frame": self.frame, "voxels": rows}
         write_bytes(Path(path), json.dumps(document).encode() + b"\n")
 
     @classmethod
@@ -133,6 +137,8 @@ class PlacePrior:
             raise InputError(
                 f'{path} is damaged: "voxels" must hold rows of three integers and a positive count'
             ) from error
-        prior = cls()
+        if not isinstance(frame := document.get("frame"), str):
+            raise InputError(f'{path} is damaged: "frame" must be a name')
+        prior = cls(frame)
         prior._count(_keys(voxels.astype(np.int64)), counts)
         return prior

@@ -12,7 +12,7 @@ DESK, DOOR = (-3.1, 2.1, 1.1), (500_000.1, -4_000_000.1, 1.7)
 
 
 def test_places_are_familiar_in_order_of_their_use_and_survive_a_file(tmp_path):
-    prior, probes = PlacePrior(), [DESK, np.add(DESK, 0.2), DOOR, (0, 0, 0), (np.nan, 0, 0)]
+    prior, probes = PlacePrior("map"), [DESK, np.add(DESK, 0.2), DOOR, (0, 0, 0), (np.nan, 0, 0)]
     assert not prior.familiarity(probes).any()
     prior.add([DESK] * 99 + [DOOR, (np.inf, 0, 0)])
     desk, beside, door, *never = prior.familiarity(probes)
@@ -22,7 +22,9 @@ def test_places_are_familiar_in_order_of_their_use_and_survive_a_file(tmp_path):
     prior.save(tmp_path / "place.json")
     loaded = PlacePrior.load(str(tmp_path / "place.json"))
     assert (loaded.familiarity(probes) == prior.familiarity(probes)).all()
-    assert set(json.loads((tmp_path / "place.json").read_text())) == {"format", "version", "voxels"}
+    assert loaded.frame == "map"
+    saved = json.loads((tmp_path / "place.json").read_text())
+    assert set(saved) == {"format", "version", "frame", "voxels"}
     PlacePrior().save(tmp_path / "place.json")
     assert not PlacePrior.load(tmp_path / "place.json").familiarity(probes).any()
 
@@ -50,7 +52,8 @@ def test_the_least_visited_places_are_forgotten(monkeypatch):
 
 
 def document(**changes):
-    return json.dumps({"format": FORMAT, "version": 1, "voxels": [[1, 2, 3, 1.5]]} | changes)
+    valid = {"format": FORMAT, "version": 1, "frame": "map", "voxels": [[1, 2, 3, 1.5]]}
+    return json.dumps(valid | changes)
 
 
 @pytest.mark.parametrize(
@@ -60,6 +63,7 @@ def document(**changes):
         ("[" * 100_000, "damaged"),
         ("[]", "not a place prior"),
         (document(version=2), "version 2"),
+        (document(frame=3), "damaged"),
         *(
             (document(voxels=rows), "damaged")
             for rows in (None, "x", [[1, 2]], [[1, 2, 3, -1]], [[0.5, 2, 3, 1]], [[10**400] * 4])
