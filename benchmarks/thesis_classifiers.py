@@ -11,7 +11,7 @@ from matplotlib.figure import Figure
 
 from benchmarks.data import DATA, is_held_out
 from face_detection_situated import Detector, Frame, Settings, Tracker
-from face_detection_situated.classifiers.models import WINDOW_CLASSIFIERS
+from face_detection_situated.classifiers.models import WINDOW_CLASSIFIERS, WINDOW_MODELS
 from face_detection_situated.classifiers.network import read_weights
 from face_detection_situated.classifiers.windows.classifier import WindowClassifier
 from face_detection_situated.classifiers.windows.levels import Levels
@@ -69,15 +69,12 @@ def cmu_table() -> None:
         "| False alarms at the published rate |\n" + "| --- " * 7 + "|"
     )
     for result in RESULTS:
-        # The fast path's stages change with the lowest score, so its default needs its own run.
-        tally = score("builtin", False) if result.model == "builtin" else _curve(result)
-        hits, wrong = tally.at(Settings().min_score)
-        false_alarms, recall = _curve(result).curve()
+        tally, (false_alarms, recall) = score(result.model, result.mit_only), _curve(result).curve()
         equal = f"{false_alarms[recall >= result.rate][0]:,}" if recall[-1] >= result.rate else "-"
         print(
             f"| {result.name}{', MIT images' * result.mit_only} | {result.rate:.1%} "
-            f"| {result.false_alarms:,} | `{result.model}` | {hits / tally.faces:.1%} "
-            f"| {wrong:,} | {equal} |",
+            f"| {result.false_alarms:,} | `{result.model}` | {len(tally.hits) / tally.faces:.1%} "
+            f"| {len(tally.false_alarms):,} | {equal} |",
             flush=True,
         )
 
@@ -94,7 +91,8 @@ def plot(path: Path) -> None:
             colours[result.model] = line.get_color()
         point, rowley = (result.false_alarms, 100 * result.rate), result.model == "builtin"
         axes.plot(*point, "s" if rowley else "o", color="k" if rowley else colours[result.model])
-        axes.annotate(result.name, point, xytext=(0, -13), textcoords="offset points", ha="center")
+        label = {"textcoords": "offset points", "ha": "center", "size": 8, "backgroundcolor": "w"}
+        axes.annotate(result.name, point, (0, -15), **label)
     axes.set_xscale("symlog", linthresh=1, linscale=0.3)
     axes.set(xlabel="False alarms", ylabel="Faces detected (%)", xlim=(0, 20_000), ylim=(30, 100))
     axes.set_title("CMU/MIT: our curves, and the published points")
@@ -113,7 +111,7 @@ def profile_table() -> None:
             profiles.append((Frame(image), tuple(scale * np.array(example.labels[0].box))))
     print(f"| Model | Of {len(profiles)} profiles | False alarms, MIT images | All of CMU/MIT |")
     print("| --- " * 4 + "|")
-    for model in ("mixture", *(f"{kind}-side" for kind in WINDOW_CLASSIFIERS)):
+    for model in ("mixture", *(name for name in WINDOW_MODELS if name.endswith("-side"))):
         detector = Detector(model)
         found = [any(matches(f, box) for f in detector.detect(frame)) for frame, box in profiles]
         few = len(score(model, True).false_alarms)

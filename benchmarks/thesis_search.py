@@ -8,13 +8,13 @@ import numpy as np
 
 from benchmarks.thesis_scenes import Head, Room, Scene, any_adult, compose, place, rooms, scenes
 from face_detection_situated import Detector, Frame, Settings
-from face_detection_situated.classifiers.windows.levels import Levels
-from face_detection_situated.classifiers.windows.model import WIDTH_SLACK, WindowModel
+from face_detection_situated.classifiers.windows.levels import STEP, Levels
 from face_detection_situated.evaluation.scoring import Tally, matches
 from face_detection_situated.search.place_prior import PlacePrior
 from face_detection_situated.search.subject import standing_adults
 
 MODEL = "mixture"
+WINDOW_SHARE = 0.95  # of a head's breadth
 SPREADS = (2, 2.5, 3, 3.5, 4)
 
 # Tables 5.2 and 5.3 for FM1: windows, faces of 182, false alarms, windows to the first and last.
@@ -68,13 +68,12 @@ def feasible(room: Room, settings: Settings) -> tuple[int, int]:
 
     The second count tests only the farthest head that fits a window, as the thesis did.
     """
-    fit = WindowModel.fit
     levels = Levels(room.camera.width, room.camera.height)
     x, y, width = levels.boxes(np.flatnonzero(levels.exist())).T
     rays = room.camera.rays(np.column_stack([x, y]) - 0.5)
     rise, wall = rays @ room.ground.up / rays[:, 2], room.ideal[y.astype(int), x.astype(int)]
-    least = settings.min_head_breadth * fit.narrowest / WIDTH_SLACK
-    most = settings.max_head_breadth * fit.widest * WIDTH_SLACK
+    least = WINDOW_SHARE * settings.min_head_breadth / STEP**0.5
+    most = WINDOW_SHARE * settings.max_head_breadth * STEP**0.5
     possible = np.zeros(len(x), bool)
     for metres in np.linspace(least, most, 16):
         z = room.camera.fx * metres / width

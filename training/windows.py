@@ -122,12 +122,11 @@ class Bootstrap:
 
 
 def main() -> None:
-    """Train two networks, their mixture, the unshared twin and the distance classifier."""
+    """Train two networks, their mixture, the unshared twin and the front's distance classifier."""
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("work", type=Path)
     parser.add_argument("view", choices=VIEWS)
     parser.add_argument("folders", type=Path, nargs="+")
-    parser.add_argument("--until", help="The last classifier to train.")
     args = parser.parse_args()
     cv2.setNumThreads(1)
     torch.set_num_threads(1)
@@ -146,7 +145,8 @@ def main() -> None:
     def non_faces(*names: str) -> Floats:
         return np.concatenate([np.load(file(name, "npy")) for name in names]).astype(np.float32)
 
-    for name in ("convolutional", "second", "mixture", "unshared", "distance"):
+    networks = ["convolutional", "second", "mixture", "unshared"]
+    for name in networks + ["distance"] * (args.view == "front"):
         if not file(name).exists():
             print(name, args.view, flush=True)
             seed = zlib.crc32(file(name).name.encode())
@@ -162,8 +162,6 @@ def main() -> None:
                 model, plan, others = Network(view, shared=name != "unshared"), NETWORK, None
             np.save(file(name, "npy"), bootstrap.train(model, plan, others).astype(np.float16))
             np.savez(file(name), **model.arrays())
-        if name == args.until:
-            break
 
 
 if __name__ == "__main__":

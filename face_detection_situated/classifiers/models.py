@@ -24,7 +24,8 @@ from face_detection_situated.search.subject import BoxFit
 DEFAULT_MODEL = "builtin"
 MODEL_HELP = (
     "builtin, yunet (after `fds models fetch`), the path of a YuNet file, or a window classifier: "
-    "convolutional, unshared, mixture or distance, with -side for profiles or -all for both."
+    "convolutional, unshared, mixture or distance. The first three take -side for profiles, or "
+    "-all for both views."
 )
 
 _VIEWS = {"": ("front",), "-side": ("side",), "-all": ("front", "side")}
@@ -39,6 +40,7 @@ WINDOW_MODELS = {
     kind + suffix: {view: f"{kind}_{view}" for view in views}
     for kind in WINDOW_CLASSIFIERS
     for suffix, views in _VIEWS.items()
+    if kind != "distance" or not suffix
 }
 
 

@@ -2,7 +2,7 @@
 
 import argparse
 
-from face_detection_situated.classifiers.models import WINDOW_CLASSIFIERS
+from face_detection_situated.classifiers.models import WINDOW_CLASSIFIERS, WINDOW_MODELS
 from face_detection_situated.classifiers.yunet_file import URL, cache_path, fetch_yunet
 
 
@@ -22,6 +22,7 @@ def run(args: argparse.Namespace) -> None:
     print(
         "yunet   ", cache_path() if cache_path().is_file() else "run `fds models fetch` to get it"
     )
-    print("\nWindow classifiers, also shipped. Add -side for profiles, or -all for both views:")
+    print("\nWindow classifiers, also shipped. -side finds profiles, and -all both views.")
     for name, description in WINDOW_CLASSIFIERS.items():
-        print(f"{name:<14} {description}")
+        others = [other for other in WINDOW_MODELS if other.startswith(f"{name}-")]
+        print(f"{name:<14} {description}" + f" ({', '.join(others)})" * bool(others))

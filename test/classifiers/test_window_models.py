@@ -61,6 +61,15 @@ def test_faces_come_early_and_constraints_spare_windows(pair):
     assert constrained < detector._model.tested / 2
 
 
+@pytest.mark.parametrize("breadths", [(0.145, 0.155), (0.12, 0.155), (0.145, 0.3)])
+def test_a_head_at_the_edge_of_the_band_of_breadths_is_found_at_any_range(breadths):
+    settings = Settings(min_head_breadth=breadths[0], max_head_breadth=breadths[1])
+    detector = Detector("convolutional", settings=settings)
+    for distance in (1.4, 1.5, 1.6):
+        taken = shot([person(distance, 0)], SMALL)
+        assert face_of(detector.detect(taken.frame), taken)
+
+
 def test_a_budget_returns_the_first_of_the_same_faces(pair, monkeypatch):
     detector = Detector("convolutional")
     every = [face.box for face in detector.detect(pair.frame)]

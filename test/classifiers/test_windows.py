@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 
 from face_detection_situated import InputError
+from face_detection_situated.classifiers.models import WINDOW_MODELS
 from face_detection_situated.classifiers.network import read_weights
 from face_detection_situated.classifiers.windows.architectures import GROUPS, MAPS
 from face_detection_situated.classifiers.windows.classifier import WindowClassifier
@@ -28,8 +29,8 @@ def test_the_thesis_counts():
     for view in VIEWS:
         for kind, count in (("convolutional", 825), ("unshared", 7737), ("mixture", 2 * 825 + 13)):
             assert sum(array.size for array in read_weights(f"{kind}_{view}").values()) == count
-        weights = read_weights(f"distance_{view}")
-        assert (len(weights["means"]), weights["hidden_weights"].shape) == (12, (18, 24))
+    weights = read_weights("distance_front")
+    assert (len(weights["means"]), weights["hidden_weights"].shape) == (12, (18, 24))
     vga = Levels(640, 480)
     assert vga.count == vga.exist().sum() == pytest.approx(887_221, rel=1e-4)
 
@@ -65,10 +66,10 @@ def network(view, weights, patterns, prefix=""):
     return output + weights[f"{prefix}output_bias"]
 
 
-@pytest.mark.parametrize("view", VIEWS)
-@pytest.mark.parametrize("kind", ["convolutional", "unshared", "mixture", "distance"])
-def test_the_circuit_computes_the_classifier(kind, view):
-    weights, view = read_weights(f"{kind}_{view}"), VIEWS[view]
+@pytest.mark.parametrize("name", sorted({f for m in WINDOW_MODELS.values() for f in m.values()}))
+def test_the_circuit_computes_the_classifier(name):
+    kind, view_name = name.split("_")
+    weights, view = read_weights(name), VIEWS[view_name]
     patterns = Preprocessor(view).patterns(ATLAS, POSITIONS)
     if kind in {"mixture", "distance"}:
         if kind == "distance":

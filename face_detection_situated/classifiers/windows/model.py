@@ -10,18 +10,18 @@ from face_detection_situated.classifiers.candidates import COLUMNS, Candidates
 from face_detection_situated.classifiers.windows.architectures import Arrays
 from face_detection_situated.classifiers.windows.classifier import classifiers_of
 from face_detection_situated.classifiers.windows.evidence import Cluster, Evidence
-from face_detection_situated.classifiers.windows.levels import CELL, Levels
+from face_detection_situated.classifiers.windows.levels import CELL, STEP, Levels
 from face_detection_situated.classifiers.windows.patterns import BATCH, Floats, Positions
 from face_detection_situated.classifiers.windows.views import SIDE
 from face_detection_situated.search.attention import Attention
-from face_detection_situated.search.constraints import EXPECTED
+from face_detection_situated.search.constraints import EXPECTED, FAR, NEAR
 from face_detection_situated.search.ranking import Order, Ranking
 from face_detection_situated.search.space import SearchSpace
 from face_detection_situated.search.subject import BoxFit
 
 # Under 1: a face answers on the levels beside its own too, and the search of a hit's neighbourhood
 # ignores the constraints. So the search starts from fewer sizes than a face's final box may have.
-WIDTH_SLACK = 0.86
+WIDTH_SLACK = 0.8
 BOX_HEIGHT, BOX_RISE = 26, 1.2  # window pixels; a box is as wide as its window
 KEPT_WINDOWS = 10_000_000  # in the layouts kept for other sizes and cameras
 KEPT_ORDERS = 4  # poses, for each layout
@@ -38,7 +38,10 @@ class Layout:
         self.levels = Levels(width, height, space.narrowest)
         self._corners = self.levels.cells()
         self._boxes = self.levels.boxes(self._corners, (CELL - 1) / 2)
-        self._windows = space.windows(self._boxes, WIDTH_SLACK)
+        # However narrow the band of head breadths, every range must keep a level.
+        middle = space.windows(np.array([[width / 2, height / 2, SIDE]], np.float32), 1.0)[:, 0]
+        self._slack = float(np.fmax(WIDTH_SLACK, np.sqrt(STEP * middle[NEAR] / middle[FAR])))
+        self._windows = space.windows(self._boxes, self._slack)
         self._turns = self._boxes[:, 0] / np.float32(width)
         rows, columns = np.divmod(np.argsort(_PASSES.ravel()), CELL)
         self._offsets = rows * self.levels.shape[1] + columns
@@ -50,7 +53,7 @@ class Layout:
         key = ranking and ranking.key
         if (order := self._orders.pop(key, None)) is None:
             count = len(self._boxes)
-            ratings = ranking.ratings(self._boxes, WIDTH_SLACK) if ranking else np.zeros(count)
+            ratings = ranking.ratings(self._boxes, self._slack) if ranking else np.zeros(count)
             order = Order.of(ratings, self._shuffled)
         self._orders[key] = order
         if len(self._orders) > KEPT_ORDERS:
