@@ -27,6 +27,7 @@ from face_detection_situated.search.constraints import EXPECTED, UNEXPECTED
 from face_detection_situated.search.place_prior import PlacePrior
 from face_detection_situated.search.ranking import Ranking
 from face_detection_situated.search.space import SearchSpace
+from face_detection_situated.search.upright import Upright, quarter_turns
 from face_detection_situated.settings import Settings
 
 # A box is reported down to this share of the smallest face searched for: profiles are narrower.
@@ -81,6 +82,13 @@ class Detector:
         if budget is not None and math.isnan(budget):
             raise InputError("the budget must be a number of seconds or None, not NaN")
         deadline = math.inf if budget is None else time.monotonic() + budget
+        if not (turns := quarter_turns(frame)):
+            return self._search(frame, deadline, attention)
+        upright = Upright(frame, turns)
+        attention = attention and upright.attention(attention)
+        return map(upright.restore, self._search(upright.frame, deadline, attention))
+
+    def _search(self, frame: Frame, deadline: float, attention: Attention | None) -> Iterator[Face]:
         space = self.search_space(frame)
         ranking = Ranking(frame, self.settings, self._model.fit, self.prior)
         batches = self._model.find(frame.image, space, attention, self.settings.min_score, ranking)
