@@ -62,8 +62,9 @@ class Tracker:
         now = self._clock
         timeout = max(settings.track_timeout, min(interval, 2.0) * 1.01)
         self._tracks = [track for track in self._tracks if now - track.stamp <= timeout]
+        pose = None if frame.pose is None else frame.pose.tolist()
         for track in self._tracks:
-            track.predict(frame, now)
+            track.predict(frame, pose, now)
         self._check_room(frame)
         frame = self._doubts.screen(frame, now)
 
@@ -73,11 +74,11 @@ class Tracker:
         for face, index in zip(faces, assign(costs), strict=True):
             if index is not None:
                 face.id = self._tracks[index].id
-                self._tracks[index].correct(face, frame, now)
+                self._tracks[index].correct(face, pose, now)
             elif not face.unexpected or face.score >= settings.min_unexpected_score:
                 self._count += 1
                 face.id = f"{self._prefix}{self._count}"
-                self._tracks.append(Track(face.id, face, frame, now))
+                self._tracks.append(Track(face.id, face, pose, now))
         return [face for face in faces if face.id]
 
     def _advance(self, frame: Frame) -> float:

@@ -10,6 +10,13 @@ def assign(costs: Sequence[Sequence[float]], limit: float = 1.0) -> list[int | N
     Rows join one at a time along their cheapest chain of displacements (the Hungarian method).
     Only pairs under the limit are visited, so a crowd costs little more than its neighbours.
     """
+    within = [[column for column, cost in enumerate(row) if cost < limit] for row in costs]
+    best = [
+        min(near, key=row.__getitem__, default=None)
+        for near, row in zip(within, costs, strict=True)
+    ]
+    if len(set(best) - {None}) == len(best) - best.count(None):
+        return best  # nobody competes, as in most frames
     # Column -1 - row is that row's own way of staying unpaired.
     options = [
         {column: cost for column, cost in enumerate(row) if cost < limit} | {-1 - index: limit}

@@ -4,9 +4,9 @@ import math
 
 from face_detection_situated.face import Face
 from face_detection_situated.frame import Frame
-from face_detection_situated.geometry.poses import transform
 
 Pixel = tuple[float, float]
+Rows = list[list[float]]  # a pose. For so few numbers plain Python is several times NumPy's speed
 
 VELOCITY_MEMORY = 0.12  # seconds
 STEADY = 0.1  # the cost of believing the image's motion over the pose
@@ -19,21 +19,22 @@ class Track:
     its motion in the image, and holds when the pose is missing, late or has jumped.
     """
 
-    def __init__(self, name: str, face: Face, frame: Frame, stamp: float) -> None:
+    def __init__(self, name: str, face: Face, pose: Rows | None, stamp: float) -> None:
         self.id = name
         self._drift: Pixel | None = None  # pixels a second, in the image
         self._own: Pixel | None = None  # the same, less the camera's part
-        self._remember(face, frame, stamp)
+        self._remember(face, pose, stamp)
 
-    def _remember(self, face: Face, frame: Frame, stamp: float) -> None:
+    def _remember(self, face: Face, pose: Rows | None, stamp: float) -> None:
         self.face, self.stamp = face, stamp
         self.guesses = [face.centre]
         self._still: Pixel | None = None
         self._point = None
-        if frame.pose is not None and face.position is not None:
-            self._point = transform(frame.pose, face.position)
+        if pose and face.position is not None:
+            x, y, z = face.position.tolist()
+            self._point = [a * x + b * y + c * z + d for a, b, c, d in pose]
 
-    def predict(self, frame: Frame, stamp: float) -> None:
+    def predict(self, frame: Frame, pose: Rows | None, stamp: float) -> None:
         """Set `guesses` for this frame, the more trusted one first."""
         elapsed = stamp - self.stamp
         # How many pixels off a guess can be: a person's swerve, plus a late pose.
@@ -42,10 +43,14 @@ class Track:
         self._reach = size * (1 + min(8 * elapsed, 3)) + turn * min(0.5 + 5 * elapsed, 1)
         self.guesses = [_moved(self.face.centre, self._drift, elapsed)]
         self._still = None
-        if self._point is not None and frame.pose is not None and frame.camera is not None:
-            seen = (self._point - frame.pose[:3, 3]) @ frame.pose[:3, :3]
-            if seen[2] > 0.05:
-                x, y = frame.camera.project(seen)[0].tolist()
+        if self._point and pose and (camera := frame.camera):
+            u, v, w, _ = (at - row[3] for at, row in zip(self._point, pose, strict=True))
+            x, y, z, _ = (a * u + b * v + c * w for a, b, c, _ in zip(*pose, strict=True))
+            if z > 0.05:
+                if camera.is_pinhole:
+                    x, y = camera.fx * x / z + camera.cx, camera.fy * y / z + camera.cy
+                else:
+                    x, y = camera.project((x, y, z))[0].tolist()
                 self._still = x + 0.5, y + 0.5
                 self.guesses.insert(0, _moved(self._still, self._own, elapsed))
 
@@ -62,12 +67,12 @@ class Track:
         cost += (growth / (0.7 + stamp - self.stamp)) ** 2
         if face.position is not None and old.position is not None:
             assert face.covariance is not None and old.covariance is not None
-            variance = face.covariance[2, 2] + old.covariance[2, 2]
+            variance = face.covariance.item(8) + old.covariance.item(8)
             allowed = 36 * variance + (0.8 + 3 * (stamp - self.stamp)) ** 2
-            cost += min(0.5, (face.position[2] - old.position[2]) ** 2 / allowed)
+            cost += min(0.5, (face.position.item(2) - old.position.item(2)) ** 2 / allowed)
         return cost
 
-    def correct(self, face: Face, frame: Frame, stamp: float) -> None:
+    def correct(self, face: Face, pose: Rows | None, stamp: float) -> None:
         """Take `face` as this track's new sighting."""
         elapsed = stamp - self.stamp
         self._drift = _blend(self._drift, self.face.centre, face.centre, elapsed)
@@ -76,7 +81,7 @@ class Track:
             pose_agrees = misses[0] < misses[1] + face.box[2] / 2
             if pose_agrees:
                 self._own = _blend(self._own, self._still, face.centre, elapsed)
-        self._remember(face, frame, stamp)
+        self._remember(face, pose, stamp)
 
 
 def _moved(pixel: Pixel, velocity: Pixel | None, seconds: float) -> Pixel:
