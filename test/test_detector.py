@@ -143,3 +143,8 @@ def test_the_core_and_the_commands_import_no_ros():
         "build_parser(list(COMMANDS)); print({'rclpy', 'sensor_msgs', 'torch'} & set(sys.modules))"
     )
     assert subprocess.check_output([sys.executable, "-c", code], text=True) == "set()\n"
+
+
+def test_a_face_that_fills_the_image_is_found(detector, data):
+    portraits = [cv2.imread(str(path)) for path in sorted((data / "orl").rglob("*.png"))[::4]]
+    assert sum(bool(detector.detect(Frame(image))) for image in portraits) >= 97

@@ -34,7 +34,8 @@ def cut_tiles(
 ) -> None:
     """Fill `tiles` (n, side, side, 3), each from the image or the pyramid level that suits it.
 
-    Rows of `levels` are x, y, width, height in `atlas`. What lies outside the image is black.
+    Rows of `levels` are x, y, width, height in `atlas`. What lies outside the image is black,
+    unless the face fills the image: a frame of black would hide it, so the edge is then repeated.
     """
     side = tiles.shape[1]
     offsets = np.empty((2, 2, side), np.int64)
@@ -48,6 +49,7 @@ def cut_tiles(
                 source, chosen = atlas, level
                 left, top = levels[level, 0], levels[level, 1]
                 width, height = levels[level, 2], levels[level, 3]
+        fills = step * side > min(image.shape[0], image.shape[1])
         for axis in range(2):
             length = height if axis else width
             scale = levels[0, 2 + axis] / image.shape[1 - axis] / 2**chosen if chosen >= 0 else 1.0
@@ -56,8 +58,8 @@ def cut_tiles(
                 at = (candidates[tile, X + axis] + along) * scale - 0.5
                 before = math.floor(at)
                 for tap in range(2):
-                    inside = 0 <= before + tap < length
-                    place = (before + tap if inside else 0) + (top if axis else left)
+                    inside = 0 <= before + tap < length or fills
+                    place = min(max(before + tap, 0), length - 1) + (top if axis else left)
                     offsets[axis, tap, index] = place * 3 * (source.shape[1] if axis else 1)
                     shares[axis, tap, index] = (1 - abs(before + tap - at)) if inside else 0
         pixels, target = source.reshape(-1), tiles[tile].reshape(-1)

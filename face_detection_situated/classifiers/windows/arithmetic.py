@@ -6,7 +6,8 @@ from llvmlite import ir
 from numba import types
 from numba.core import cgutils
 
-from face_detection_situated.classifiers.lanes import LANES, intrinsic
+from face_detection_situated.classifiers.lanes import LANES
+from face_detection_situated.compiled import intrinsic
 
 _FLOATS, _INTS = ir.VectorType(ir.FloatType(), LANES), ir.VectorType(ir.IntType(32), LANES)
 
