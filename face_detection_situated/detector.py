@@ -135,9 +135,10 @@ def _faces(rows: Candidates, space: SearchSpace, demand: int) -> list[Face]:
     landmarks = rows[:, LANDMARKS:].astype(float).reshape(-1, 5, 2)
     faces = []
     for index, (score, x, y, width, height) in enumerate(rows[:, :LANDMARKS].tolist()):
-        if verdicts[index] and width >= NARROW_ENOUGH * space.narrowest:
+        depth = places.item(index, 0, 2)
+        if verdicts[index] and depth != 0 and width >= NARROW_ENOUGH * space.narrowest:
             face = Face((x - width / 2, y - height / 2, width, height), score, landmarks[index])
-            if math.isfinite(places[index, 0, 2]):
+            if math.isfinite(depth):
                 face.position, face.covariance = places[index, 0], places[index, 1:]
             face.unexpected = verdicts[index] == UNEXPECTED
             faces.append(face)

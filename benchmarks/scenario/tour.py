@@ -39,20 +39,21 @@ class Moment:
 def _script(moment: float) -> tuple[float, float, float, float]:
     phase = math.tau * moment / DURATION
     return (
-        0.45 * math.sin(phase),
+        0.13 + 0.25 * math.sin(phase),
         0.12 * math.sin(2 * phase),
         0.15 * math.sin(phase),
-        0.06 * math.cos(phase),
+        0.03 * math.cos(phase),
     )
 
 
 def tour(robot: SimulatedRobot, topic: str) -> list[Moment]:
     """Go there and back, and return what the detector on `topic` made of each image."""
     subscriptions = robot.listen(IMAGES, IMAGE), robot.listen(topic, DETECTIONS_2D)
+    robot.look(*_script(0)[:2])
     robot.until(lambda: robot.heard[topic][3:])
     start = robot.now
     robot.perform(DURATION, _script)
-    robot.look(0, 0, 0.5)
+    robot.look(*_script(0)[:2], 0.5)
     for subscription in subscriptions:
         robot.node.destroy_subscription(subscription)
     images = [m for m in robot.heard.pop(IMAGES) if start <= seconds(m) <= start + DURATION]

@@ -21,6 +21,7 @@ WINDOW_X, WINDOW_Y, WINDOW_WIDTH, RAY_X, RAY_Y, RAY_Z, NEAR, FAR = range(8)
 
 HEIGHT_MARGIN = 0.08  # a face's centre may be this many metres from its window's
 ROOM_MARGIN = 0.15
+FLAT = 0.1
 DEPTH_TOLERANCE = 0.04
 
 # Where depth is read, in box widths from the centre. The last is the chest, which is wide enough
@@ -129,11 +130,14 @@ def locate(
     scene: tuple[float, ...],
     narrowest: float,
     typical_size: float,
+    tallest: float,
 ) -> NDArray[np.float64]:
     """Return (n, 4, 3): each face's position above its covariance.
 
     `windows` have no slack, and rows of `shapes` are the boxes' widths and heights. The range is
     that of the nearest surface on the face that fits its size, or else comes from the size alone.
+    A box over `tallest` metres whose surface goes on above it is a piece of a picture, and gets a
+    range of zero.
     """
     unit, scale_x, scale_y = scene[:3]
     rows, columns = depth.shape
@@ -141,6 +145,7 @@ def locate(
     readings = np.empty(49)
     for face in range(len(shapes)):
         width, height, z = shapes[face, 0], shapes[face, 1], windows[RAY_Z, face]
+        magnification = windows[NEAR, face] * windows[WINDOW_WIDTH, face] / narrowest
         count = 0
         for probe in range(49 if rows else 0):
             column = int((windows[WINDOW_X, face] + (probe % 7 - 3) * width / 10) * scale_x)
@@ -163,8 +168,11 @@ def locate(
                 last -= 1
             distance = readings[(first + last) // 2]
             along = 0.02 + 0.004 * distance**2
+            row = int(max(windows[WINDOW_Y, face] - 1.2 * height, 0) * scale_y)
+            column = min(max(int(windows[WINDOW_X, face] * scale_x), 0), columns - 1)
+            flat = abs(depth[min(row, rows - 1), column] * unit - distance * z) < FLAT
+            distance *= not (flat and height * distance > tallest * magnification)
         else:
-            magnification = windows[NEAR, face] * windows[WINDOW_WIDTH, face] / narrowest
             distance = typical_size * magnification / math.sqrt(width * height)
             along = 0.14 * distance
         sideways = 0.012 + 0.002 * distance

@@ -12,15 +12,15 @@ from face_detection_situated.synthetic.rooms import Colour, block, bookshelves, 
 
 BOARD = Board(size="9x6", square=0.1, pattern="chessboard")
 BOARD_CENTRE = (0.15, -1.4)  # on the floor
-STRIDE, STRIDE_PERIOD = 0.7, 9.0  # the walker goes this many metres either way along y, in seconds
+STRIDE, STRIDE_PERIOD = 0.5, 6.0  # the walker goes this many metres either way along y, in seconds
 
 # Each person's x, y, face height, face width and shirt.
 _PEOPLE: dict[str, tuple[float, float, float, float, Colour]] = {
-    "standing": (1.9, -1.7, 1.65, 0.15, (130, 70, 40)),
-    "seated": (2.9, -1.4, 1.2, 0.145, (70, 120, 50)),
+    "standing": (2.1, -1.55, 1.65, 0.15, (130, 70, 40)),
+    "seated": (3.0, -1.2, 1.2, 0.145, (70, 120, 50)),
     "child": (2.2, -0.4, 0.98, 0.13, (50, 60, 170)),
     "by the wall": (2.9, 2.8, 1.55, 0.145, (120, 60, 130)),
-    "walking": (3.3, 0.8, 1.62, 0.15, (40, 140, 190)),
+    "walking": (3.3, 0.55, 1.62, 0.15, (40, 140, 190)),
 }
 # The middle of each decoy's face, and its width.
 DECOYS = {"poster": ((4.48, -0.9, 2.0), 0.42), "photo": ((1.45, 1.05, 0.86), 0.055)}
@@ -62,7 +62,7 @@ def furniture() -> list[Panel]:
         *room((-2.5, 4.5), (-3, 3), walls),
         *block((1.3, 1.9), (0.85, 1.75), 0.78, mottled((120, 160, 196))),
         *block((4.1, 4.49), (1.7, 2.9), 2.0, bookshelves()),
-        *block((3.05, 3.5), (-1.85, -1.3), 0.9, mottled((60, 70, 90))),
+        *block((3.15, 3.6), (-1.6, -1.05), 0.9, mottled((60, 70, 90))),
         *(_decoy(*place) for place in DECOYS.values()),
         _board(),
     ]

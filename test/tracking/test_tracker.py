@@ -2,10 +2,12 @@ import math
 
 import numpy as np
 import pytest
-from scenes import EYE, SMALL, changed, face_of, person, shot
+from scenes import CAMERA, EYE, SMALL, changed, face_of, person, shot
 
 from face_detection_situated import Frame, Ground, RoomMap, Tracker
 from face_detection_situated.geometry.poses import camera_pose, from_angles
+from face_detection_situated.simulation.scene import furniture
+from face_detection_situated.synthetic.shots import shoot
 
 
 def ids_by_person(detector, shots, edit=lambda index, frame: frame):
@@ -144,3 +146,10 @@ def test_time_running_backwards_or_a_new_size_starts_afresh(detector):
     ids = [tracker.update(frame)[0].id for frame in frames]
     assert ids[0] == ids[1] and len(set(ids)) == 3
     assert tracker.ids == ids[-1:]
+
+
+def test_no_piece_of_a_giant_face_is_reported_as_the_camera_pans_over_it(detector):
+    tracker, panels = Tracker(detector), furniture()
+    for step in range(60):
+        pose = camera_pose((0.6, 0.1, 1.25), pan=0.5 - step / 60, tilt=0.05)
+        assert not tracker.update(shoot(panels, [], CAMERA, pose, step / 10).frame)
