@@ -21,7 +21,7 @@ from face_detection_situated.search.constraints import (
 from face_detection_situated.search.subject import BoxFit, height_density
 from face_detection_situated.settings import Settings
 
-TALLEST_FLAT = 1.17  # of the widest box: taller than any face
+TALLEST_FLAT = 1.05  # of the widest box: taller than nearly any face
 _NOTHING = frozen(np.zeros((0, 0), np.float32))
 _NO_RAYS = np.full((2, 2, 5), np.nan, np.float32), 1.0
 

@@ -10,6 +10,7 @@ from face_detection_situated.classifiers import scanner
 from face_detection_situated.classifiers.candidates import SCORE
 from face_detection_situated.classifiers.fast_path import FastPath
 from face_detection_situated.classifiers.lanes import BYTE_LANES, DARK_OFFSET
+from face_detection_situated.classifiers.models import checksums
 from face_detection_situated.classifiers.network import WEIGHTS, read_weights
 from face_detection_situated.classifiers.pyramid import Pyramid
 from face_detection_situated.classifiers.verifiers import TileNetwork
@@ -73,4 +74,4 @@ def test_each_pyramid_level_is_the_mean_of_the_one_before(size):
 
 
 def test_the_shipped_weights_are_small():
-    assert 0 < sum(path.stat().st_size for path in WEIGHTS.iterdir()) < 1e6
+    assert 0 < sum((WEIGHTS / name).stat().st_size for name in checksums("builtin")) < 1e6
