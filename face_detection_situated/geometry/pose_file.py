@@ -26,7 +26,7 @@ def _rows(path: Path) -> Iterator[tuple[str, list[float]]]:
     order, started = None, False
     for index, raw in enumerate(read_text(path).splitlines(), 1):
         if _DECIMAL_COMMA.search(_IMAGE.sub("", raw.partition("#")[0]).strip()):
-            raise InputError(f"{path}, line {index}: write numbers with a decimal point")
+            raise InputError(f"{path}, line {index}: write numbers with decimal points")
         line = re.sub(r"""[,;|\[\]"']""", " ", raw)
         names = [
             re.sub(r"^[tp]_?(?=[xyz]$)|_", "", word) for word in line.lower().lstrip("# ").split()
