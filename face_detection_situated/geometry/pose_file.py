@@ -1,5 +1,6 @@
 """Camera poses in a text file."""
 
+import csv
 import re
 from collections.abc import Iterator, Sequence
 from pathlib import Path
@@ -17,32 +18,49 @@ _DECIMAL_COMMA = re.compile(r"(^|[;\s])\"?-?\d+,\d+\"?[;\s]|[;\s]\"?-?\d+,\d+\"?
 _IMAGE = re.compile(r".*\.(png|jpe?g|bmp|tiff?|p[gp]m|webp)\b", re.IGNORECASE)
 
 
+def _cells(line: str, separator: str) -> list[str]:
+    cells = next(csv.reader([line], delimiter=separator), []) if separator else line.split()
+    return [cell.strip() for cell in cells]
+
+
+def _header(line: str) -> tuple[str, list[int]] | None:
+    """Return the separator and the places of `_COLUMNS`, if a line names them all."""
+    for separator in (",", ";", "\t", "|", ""):
+        cells = _cells(line.lower().lstrip("# "), separator)
+        names = [re.sub(r"^[tp]_?(?=[xyz]$)|[_ ]", "", cell) for cell in cells]
+        if set(names) >= set(_COLUMNS):
+            return separator, [names.index(column) for column in _COLUMNS]
+    return None
+
+
 def _rows(path: Path) -> Iterator[tuple[str, list[float]]]:
     """Yield the image that each line of numbers names, if any, and the numbers.
 
-    Spaces, commas, semicolons and brackets separate numbers. Titles and comments are passed over,
-    and a header may give the columns of a position and a quaternion in another order.
+    Under a header they are taken by column. Without one, spaces, commas, semicolons and brackets
+    separate them. Titles and comments are passed over.
     """
-    order, started = None, False
-    for index, raw in enumerate(read_text(path).splitlines(), 1):
-        if _DECIMAL_COMMA.search(_IMAGE.sub("", raw.partition("#")[0]).strip()):
+    table, started = None, False
+    for index, line in enumerate(read_text(path).splitlines(), 1):
+        if len(line) < 1000 and (header := _header(line)):
+            table = header
+            continue
+        content = line.partition("#")[0].rstrip()
+        if table and len(content) < 1000:
+            cells = _cells(content, table[0])
+            image = next(filter(None, map(_IMAGE.match, cells)), None)
+            words = [cells[at] for at in table[1] if at < len(cells)] if any(cells[1:]) else []
+        else:
+            spaced = re.sub(r"""[,;|\[\]"']""", " ", content).strip()
+            image = _IMAGE.match(spaced)
+            words = spaced[image.end() if image else 0 :].split()
+        if _DECIMAL_COMMA.search(_IMAGE.sub("", content).strip()):
             raise InputError(f"{path}, line {index}: write numbers with decimal points")
-        line = re.sub(r"""[,;|\[\]"']""", " ", raw)
-        names = [
-            re.sub(r"^[tp]_?(?=[xyz]$)|_", "", word) for word in line.lower().lstrip("# ").split()
-        ]
-        if set(names) >= set(_COLUMNS):
-            order = [names.index(column) - len(names) for column in _COLUMNS]
-        content = line.partition("#")[0].strip()
-        image = _IMAGE.match(content)
-        words = content[image.end() if image else 0 :].split()
-        if words and all(map(_NUMBER.fullmatch, words)):
-            numbers, started = list(map(float, words)), True
-            if order and len(numbers) >= -min(order):
-                numbers = [numbers[column] for column in order]
-            yield Path(image[0]).name.lower() if image else "", numbers
-        elif started and words and (image or re.match(r"[-+.\d]", words[0])):
-            raise InputError(f"{path}, line {index}: not every value is a number")
+        bad = [word for word in words if not _NUMBER.fullmatch(word)]
+        if words and not bad:
+            started = True
+            yield Path(image[0]).name.lower() if image else "", list(map(float, words))
+        elif words and (table or (started and (image or re.match(r"[-+.\d]", words[0])))):
+            raise InputError(f"{path}, line {index}: {bad[0][:40]!r} is not a number")
 
 
 def _pose(numbers: list[float], where: str) -> Pose:

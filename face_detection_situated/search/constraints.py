@@ -137,7 +137,7 @@ def locate(
     `windows` have no slack, and rows of `shapes` are the boxes' widths and heights. The range is
     that of the nearest surface on the face that fits its size, or else comes from the size alone.
     A box over `tallest` metres whose surface goes on above it is a piece of a picture, and gets a
-    range of zero.
+    range of zero. Half that is enough for one that the image's side cuts.
     """
     unit, scale_x, scale_y = scene[:3]
     rows, columns = depth.shape
@@ -171,7 +171,9 @@ def locate(
             row = int(max(windows[WINDOW_Y, face] - 1.2 * height, 0) * scale_y)
             column = min(max(int(windows[WINDOW_X, face] * scale_x), 0), columns - 1)
             flat = abs(depth[min(row, rows - 1), column] * unit - distance * z) < FLAT
-            distance *= not (flat and height * distance > tallest * magnification)
+            cut = not width / 2 < windows[WINDOW_X, face] < columns / scale_x - width / 2
+            tall = height * distance > tallest * magnification / (2 if cut else 1)
+            distance *= not (flat and tall)
         else:
             distance = typical_size * magnification / math.sqrt(width * height)
             along = 0.14 * distance

@@ -68,6 +68,7 @@ def test_a_bag_gives_its_still_frames_and_a_map(fds, refused, tmp_path, taken):
         "# timestamp tx ty tz qx qy qz qw\n10.5 1 0 0 0 0 0 1\n\n11.5 2 0 0 0 0 0 1\n",
         "My poses\r\nFile;X;Y;Z;QW;QX;QY;QZ\r\nB.PNG;2;0;0;1;0;0;0\r\n;;\r\nmy a.png;1;0;0;1;0;0;0",
         '"shots/b.png",2,0,0,0,0,0,1\n"shots/my a.png",1,0,0,0,0,0,1',
+        "qw,x,note,y,z,qx,qy,qz,file\n1,2,near door,0,0,0,0,0,b.png\n1,1,,0,0,0,0,0,my a.png",
         "1 0 0 1 0 1 0 0 0 0 1 0\n1 0 0 2 0 1 0 0 0 0 1 0",
         "1 0 0 1\n0 1 0 0\n0 0 1 0\n0 0 0 1\n\n1 0 0 2\n0 1 0 0\n0 0 1 0\n0 0 0 1",
     ],
