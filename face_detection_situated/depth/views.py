@@ -97,8 +97,10 @@ class Pinhole:
         """Return a layer of results in the real image's pixels."""
         result: Any = layer
         if self._back is not None:
-            how = cv2.INTER_NEAREST, None, cv2.BORDER_CONSTANT, (unseen,)
-            result = cv2.remap(layer, self._back, np.empty(0), *how)
+            # OpenCV 5's remap scrambles a float image here.
+            x, y = np.moveaxis(np.round(self._back).astype(int), -1, 0)
+            inside = (x >= 0) & (x < layer.shape[1]) & (y >= 0) & (y < layer.shape[0])
+            result = np.where(inside, layer[y * inside, x * inside], np.float32(unseen))
         if self._size != self._full:
             result = cv2.resize(result, self._full, interpolation=cv2.INTER_NEAREST_EXACT)
         return np.asarray(result, np.float32)
