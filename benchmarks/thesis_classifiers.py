@@ -10,7 +10,7 @@ import numpy as np
 from matplotlib.figure import Figure
 
 from benchmarks.data import DATA, is_held_out
-from face_detection_situated import Detector, Frame, Settings, Tracker
+from face_detection_situated import Detector, Frame, Settings
 from face_detection_situated.classifiers.models import WINDOW_CLASSIFIERS, WINDOW_MODELS
 from face_detection_situated.classifiers.network import read_weights
 from face_detection_situated.classifiers.windows.classifier import WindowClassifier
@@ -126,10 +126,8 @@ def speed_table() -> None:
     levels = Levels(*frames[0].image.shape[1::-1])
     atlas = levels.draw(cv2.cvtColor(frames[0].image, cv2.COLOR_BGR2GRAY))
     positions = np.random.default_rng(0).permutation(np.flatnonzero(levels.exist()))
-    print(
-        "| Model | Million windows a second | ms, bare VGA image | ms, with depth and floor "
-        "| ms, tracked |\n" + "| --- " * 5 + "|"
-    )
+    print("| Model | Million windows a second | ms, bare VGA image | ms, with depth and floor |")
+    print("| --- " * 4 + "|")
     for kind in WINDOW_CLASSIFIERS:
         classifier, detector = (
             WindowClassifier(FRONT, read_weights(f"{kind}_front")),
@@ -140,9 +138,8 @@ def speed_table() -> None:
         classifier.outputs(atlas, positions)
         cells = [f"{len(positions) / (time.process_time() - start) / 1e6:.2f}"]
         bare = [Frame(frame.image) for frame in frames]
-        detect, track = detector.detect, Tracker(detector).update
-        for find, given in ((detect, bare), (detect, frames), (track, frames)):
+        for given in (bare, frames):
             start = time.process_time()
-            list(map(find, given))
+            list(map(detector.detect, given))
             cells.append(f"{1000 * (time.process_time() - start) / len(given):.0f}")
         print(f"| `{kind}` | {' | '.join(cells)} |", flush=True)
