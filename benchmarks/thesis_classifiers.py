@@ -91,8 +91,11 @@ def plot(path: Path) -> None:
             colours[result.model] = line.get_color()
         point, rowley = (result.false_alarms, 100 * result.rate), result.model == "builtin"
         axes.plot(*point, "s" if rowley else "o", color="k" if rowley else colours[result.model])
-        label = {"textcoords": "offset points", "ha": "center", "size": 8, "backgroundcolor": "w"}
-        axes.annotate(result.name, point, (0, -15), **label)
+        label = {"textcoords": "offset points", "ha": "center", "size": 8}
+        if result.false_alarms < 100:  # among the curves
+            axes.annotate(result.name, point, (35, -90), arrowprops={"arrowstyle": "-"}, **label)
+        else:
+            axes.annotate(result.name, point, (0, -13), **label)
     axes.set_xscale("symlog", linthresh=1, linscale=0.3)
     axes.set(xlabel="False alarms", ylabel="Faces detected (%)", xlim=(0, 20_000), ylim=(30, 100))
     axes.set_title("CMU/MIT: our curves, and the published points")
