@@ -10,7 +10,7 @@ import numpy as np
 from matplotlib.figure import Figure
 
 from benchmarks.data import DATA, is_held_out
-from face_detection_situated import Detector, Frame, Settings, Tracker
+from face_detection_situated import Detector, Frame, Settings
 from face_detection_situated.classifiers.models import WINDOW_CLASSIFIERS, WINDOW_MODELS
 from face_detection_situated.classifiers.network import read_weights
 from face_detection_situated.classifiers.windows.classifier import WindowClassifier
@@ -91,8 +91,11 @@ def plot(path: Path) -> None:
             colours[result.model] = line.get_color()
         point, rowley = (result.false_alarms, 100 * result.rate), result.model == "builtin"
         axes.plot(*point, "s" if rowley else "o", color="k" if rowley else colours[result.model])
-        label = {"textcoords": "offset points", "ha": "center", "size": 8, "backgroundcolor": "w"}
-        axes.annotate(result.name, point, (0, -15), **label)
+        label = {"textcoords": "offset points", "ha": "center", "size": 8}
+        if result.false_alarms < 100:  # among the curves
+            axes.annotate(result.name, point, (35, -90), arrowprops={"arrowstyle": "-"}, **label)
+        else:
+            axes.annotate(result.name, point, (0, -13), **label)
     axes.set_xscale("symlog", linthresh=1, linscale=0.3)
     axes.set(xlabel="False alarms", ylabel="Faces detected (%)", xlim=(0, 20_000), ylim=(30, 100))
     axes.set_title("CMU/MIT: our curves, and the published points")
@@ -126,10 +129,8 @@ def speed_table() -> None:
     levels = Levels(*frames[0].image.shape[1::-1])
     atlas = levels.draw(cv2.cvtColor(frames[0].image, cv2.COLOR_BGR2GRAY))
     positions = np.random.default_rng(0).permutation(np.flatnonzero(levels.exist()))
-    print(
-        "| Model | Million windows a second | ms, bare VGA image | ms, with depth and floor "
-        "| ms, tracked |\n" + "| --- " * 5 + "|"
-    )
+    print("| Model | Million windows a second | ms, bare VGA image | ms, with depth and floor |")
+    print("| --- " * 4 + "|")
     for kind in WINDOW_CLASSIFIERS:
         classifier, detector = (
             WindowClassifier(FRONT, read_weights(f"{kind}_front")),
@@ -140,9 +141,8 @@ def speed_table() -> None:
         classifier.outputs(atlas, positions)
         cells = [f"{len(positions) / (time.process_time() - start) / 1e6:.2f}"]
         bare = [Frame(frame.image) for frame in frames]
-        detect, track = detector.detect, Tracker(detector).update
-        for find, given in ((detect, bare), (detect, frames), (track, frames)):
+        for given in (bare, frames):
             start = time.process_time()
-            list(map(find, given))
+            list(map(detector.detect, given))
             cells.append(f"{1000 * (time.process_time() - start) / len(given):.0f}")
         print(f"| `{kind}` | {' | '.join(cells)} |", flush=True)
