@@ -12,6 +12,7 @@ from face_detection_situated.geometry.camera_file import read_camera
 from face_detection_situated.geometry.fit_ground import fit_ground
 from face_detection_situated.geometry.ground import Ground
 from face_detection_situated.parts.locator import locate_face
+from face_detection_situated.search.place_prior import PlacePrior
 from face_detection_situated.search.space import SearchSpace
 from face_detection_situated.settings import Settings
 from face_detection_situated.tracker import Tracker
@@ -26,6 +27,7 @@ __all__ = [
     "Frame",
     "Ground",
     "InputError",
+    "PlacePrior",
     "RoomMap",
     "SearchSpace",
     "Settings",

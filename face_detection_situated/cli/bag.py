@@ -107,6 +107,8 @@ def run(args: argparse.Namespace) -> None:
     detector, namer = detector_from(values), Namer.of(GallerySettings.pick(values))
     track = partial(_track, values, detector, namer)
     if many_bags.wanted(args):
+        if values.get("place_file"):
+            raise InputError("a place file learns from one bag at a time")
         detector.warm_up()  # once, and not in each bag's process
         many_bags.run(args, _terms(values, detector, namer), track)
     else:
@@ -132,8 +134,10 @@ def _track(values: Mapping[str, Any], detector: Detector, namer: Namer | None, j
     records = [job.record] if job.outputs else []
     with Bag(job.bag) as bag, ExitStack() as stack:
         inputs = filter(None, [bag.path, values["camera"], namer.path if namer else None])
-        refuse_clashes(list(inputs), job.outputs + records)
         replay = replay_from(bag, values)
+        places, detector.prior = replay.settings.place_path, replay.settings.saved_prior()
+        room = [Path(replay.settings.map_file)] if replay.settings.map_file else []
+        refuse_clashes([*inputs, *room], job.outputs + records + ([places] if places else []))
         for path in records:  # entered first, so it appears last: it says that the job is done
             record = running.run_record(replay, detector) | job.receipt
             text = json.dumps(record | ({"gallery": namer.record} if namer else {}), indent=2)
@@ -153,6 +157,8 @@ def _track(values: Mapping[str, Any], detector: Detector, namer: Namer | None, j
             cause = next(cause for name, cause in replay.problems if name in {"pose", "camera"})
             raise InputError(f"no image can be placed in the frame {frame!r}: {cause}")
 
+    if places and detector.prior:
+        detector.prior.save(places)
     prefix = f"{job.bag}: " if job.one_of_many else ""
     _report(replay, bool(frame), prefix)
     if not values["quiet"]:

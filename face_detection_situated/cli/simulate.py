@@ -44,6 +44,8 @@ def _supervise(command: list[str]) -> None:
         try:
             if gazebo.wait():
                 raise InputError(f"Gazebo ended with status {gazebo.returncode}")
+        except KeyboardInterrupt:
+            pass  # the usual way to end a simulation
         finally:
             gazebo.send_signal(signal.SIGINT)
             try:

@@ -12,6 +12,7 @@ from face_detection_situated.face import Face
 from face_detection_situated.geometry.ground import Ground
 from face_detection_situated.geometry.poses import OPTICAL_TO_BODY, camera_pose
 from face_detection_situated.options import Options, option
+from face_detection_situated.search.place_prior import PlacePrior
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -34,12 +35,15 @@ class StreamSettings(Options):
     )
     max_depth_skew: float = option(0.2, "Seconds by which depth may differ from its image.", (0, 5))
     map_file: str = option("", "A saved room map, used until one arrives on room_map.")
+    place_file: str = option("", "Where faces have appeared: read, learnt from and saved.")
     max_wait: float = option(0.2, "Seconds for which a live image waits for depth and TF.", (0, 2))
 
     def __post_init__(self) -> None:
         super().__post_init__()
         if (self.camera_tilt or self.camera_roll) and not self.camera_height:
             raise InputError("camera_tilt and camera_roll need camera_height")
+        if self.place_file and (is_odometry(self.fixed_frame) or not self.fixed_frame):
+            raise InputError("place_file needs a fixed_frame that outlasts a restart, such as map")
 
     @cached_property
     def ground(self) -> Ground | None:
@@ -60,6 +64,22 @@ class StreamSettings(Options):
                 "robot; capture it in a lasting frame, such as map"
             )
         return room
+
+    @property
+    def place_path(self) -> Path | None:
+        """`place_file`, if there is one."""
+        return Path(self.place_file).expanduser() if self.place_file else None
+
+    def saved_prior(self) -> PlacePrior | None:
+        """Read `place_file`, or start it."""
+        if (path := self.place_path) is None:
+            return None
+        if not path.parent.is_dir():
+            raise InputError(f"the folder of place_file, {path.parent}, does not exist")
+        prior = PlacePrior.load(path) if path.exists() else PlacePrior(self.fixed_frame)
+        if prior.frame not in {"", self.fixed_frame}:
+            raise InputError(f"{path} is in {prior.frame!r}, not in fixed_frame")
+        return prior
 
     def in_image_frame(self, faces: list[Face]) -> list[Face]:
         """Return faces with their positions in the frame that the image's header names."""

@@ -30,6 +30,7 @@ from face_detection_situated.tracker import Tracker
 CATCH_UP = 0.05  # seconds spent on waiting frames before skipping to the newest
 REPORT_PERIOD = 1.0
 FOLLOW_PERIOD = 0.25
+SAVE_PERIOD = 60.0
 
 
 class FaceDetector(LifecycleNode):  # type: ignore[misc]
@@ -61,12 +62,24 @@ class FaceDetector(LifecycleNode):  # type: ignore[misc]
         if stream.map_file != self._pairing.settings.map_file:
             room = stream.saved_room()
         detector = self._tracker.detector if self._tracker else None
+        prior, old = detector.prior if detector else None, self._pairing.settings
+        if (stream.place_file, stream.fixed_frame) != (old.place_file, old.fixed_frame):
+            self.save_places()
+            prior = stream.saved_prior()
         if detector is None or detector.model != model:
             detector = Detector(model)
             detector.warm_up()
         self._tracker = self._tracker or Tracker(detector, name=self.resolve_topic_name("image"))
-        self._tracker.detector, detector.settings = detector, settings
+        self._tracker.detector, detector.settings, detector.prior = detector, settings, prior
         self._pairing.settings, self._pairing.room = stream, room
+
+    def save_places(self) -> None:
+        """Write what has been learnt of where faces appear, if that is kept."""
+        if self._tracker and self._tracker.detector.prior and self._pairing.settings.place_path:
+            try:
+                self._tracker.detector.prior.save(self._pairing.settings.place_path)
+            except (InputError, OSError) as error:
+                self._health.note("place_file", f"cannot save place_file: {error}")
 
     def on_activate(self, state: LifecycleState) -> TransitionCallbackReturn:
         """Subscribe."""
@@ -85,11 +98,13 @@ class FaceDetector(LifecycleNode):  # type: ignore[misc]
             self._deadline,
             steady_timer(self, FOLLOW_PERIOD, self._follow),
             steady_timer(self, REPORT_PERIOD, self._report),
+            steady_timer(self, SAVE_PERIOD, self.save_places),
         ]
         return super().on_activate(state)
 
     def on_deactivate(self, state: LifecycleState) -> TransitionCallbackReturn:
         """Unsubscribe."""
+        self.save_places()
         while self._inputs:
             self._inputs.popitem()[1].close()
         while self._tf:
@@ -127,7 +142,10 @@ class FaceDetector(LifecycleNode):  # type: ignore[misc]
         assert self._tracker is not None
         start = time.thread_time()
         built = self._builder.build(bundle)
-        faces = self._pairing.settings.in_image_frame(self._tracker.update(built.frame))
+        faces = self._tracker.update(built.frame)
+        if prior := self._tracker.detector.prior:
+            prior.learn(built.frame, faces)
+        faces = self._pairing.settings.in_image_frame(faces)
         for publisher, build in self._outputs:
             # Building a message costs more than finding its faces, so nobody's is not built.
             if publisher.get_subscription_count():
@@ -173,7 +191,7 @@ def main() -> None:
     fill_cache = "import face_detection_situated as fds; fds.Detector().warm_up()"
     with suppress(KeyboardInterrupt):
         subprocess.run([sys.executable, "-c", fill_cache], check=False, capture_output=True)
-        spin(FaceDetector)
+        spin(FaceDetector, FaceDetector.save_places)
 
 
 if __name__ == "__main__":

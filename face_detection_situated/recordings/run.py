@@ -57,6 +57,8 @@ def run(
             for doubt in tracker.doubts.keys() - doubted:
                 doubted.add(doubt)
                 replay.note(f"from {recorded.frame.stamp:.2f} s", tracker.doubts[doubt])
+            if detector.prior:
+                detector.prior.learn(recorded.frame, faces)
             if namer:
                 namer.name(recorded.frame.image, faces)
             totals.frames += 1

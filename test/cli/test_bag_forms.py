@@ -9,6 +9,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from rosbags.rosbag2 import CompressionFormat, CompressionMode, StoragePlugin, Writer
 
+from face_detection_situated import PlacePrior
 from face_detection_situated.recordings import salvage
 from face_detection_situated.recordings.reader import Bag
 from face_detection_situated.recordings.writer import BagWriter, make, writing_bag
@@ -122,3 +123,13 @@ def test_any_damage_ends_the_walk_without_an_error(small_file, place, junk, ros1
 def test_a_whole_bag_is_not_called_short(small_file):
     with Bag(small_file) as bag:
         assert not bag.cut_short
+
+
+def test_a_window_model_learns_the_place_from_a_bag(fds, refused, tmp_path):
+    bag, places = write(tmp_path / "bag", [5, 5.1, 5.2]), tmp_path / "places.json"
+    assert "outlasts" in refused("bag", bag, "--place-file", places)
+    lasting = "--place-file", places, "--fixed-frame", "base_footprint"
+    assert all(run(fds, bag, "--model", "mixture", *lasting)[0])
+    run(fds, bag, *lasting)
+    here, elsewhere = PlacePrior.load(places).familiarity([forms.PLACES[0], (1, 2, 1)])
+    assert here > 0.5 and elsewhere == 0

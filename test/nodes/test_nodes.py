@@ -18,6 +18,7 @@ from rclpy.qos import ReliabilityPolicy
 from scenes import SMALL, assert_near, changed, person, shot
 
 from benchmarks.live_robot import TOPICS, LiveRobot
+from face_detection_situated import PlacePrior
 from face_detection_situated.drawing import EXPECTED_COLOUR
 from face_detection_situated.geometry.poses import from_quaternion, transform
 from face_detection_situated.messages.detections import DETECTIONS_2D, DETECTIONS_3D
@@ -218,3 +219,12 @@ def test_a_wrong_parameter_ends_the_node_with_one_line(robot, setting):
     complaint = process.communicate(timeout=60)[1].decode()
     assert process.returncode == 1
     assert complaint.count("\n") == 1 and setting.partition(":")[0] in complaint
+
+
+def test_a_window_model_runs_in_the_node_and_the_place_is_saved_at_its_end(robot, tmp_path):
+    settings = ["model:=mixture", "fixed_frame:=base_footprint", f"place_file:={tmp_path}/p.json"]
+    process = robot.start("face_detector", TOPICS + [word for s in settings for word in ("-p", s)])
+    assert next_faces(robot) and next_faces(robot)
+    process.terminate()
+    assert process.wait(20) == 0
+    assert PlacePrior.load(tmp_path / "p.json").familiarity([(2, 0.2, 1.55)]) > 0.5
