@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from face_detection_situated.geometry.camera import Camera
-from face_detection_situated.geometry.depth_image import DepthImage, plane_points
+from face_detection_situated.geometry.depth_image import FARTHEST, NEAREST, DepthImage, plane_points
 from face_detection_situated.geometry.ground import Ground
 
 COLUMNS = 20  # of the depth that are read
@@ -35,7 +35,10 @@ class DepthSample:
         if not self._enough:
             return None
         near, far = self._readings[[len(self._readings) // 20, -1 - len(self._readings) // 20]]
-        if far < ALL_NEAR or near > ALL_FAR:
+        # One flat thing that fills the view may be as near or as far as it likes.
+        roomlike = self._readings[-1] > 1.3 * self._readings[0]
+        least, most = (ALL_NEAR, ALL_FAR) if roomlike else (NEAREST, FARTHEST)
+        if far < least or near > most:
             return f"the depth runs from {near:.3g} to {far:.3g} m"
         # A wrong tilt or height cannot bury the floor this deep under itself.
         if ground is not None and ground.height > 0.1:

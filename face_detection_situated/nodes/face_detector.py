@@ -11,6 +11,7 @@ from rclpy.lifecycle import LifecycleNode, LifecycleState, TransitionCallbackRet
 
 from face_detection_situated.classifiers.models import ModelChoice
 from face_detection_situated.detector import Detector
+from face_detection_situated.errors import InputError
 from face_detection_situated.frame import Frame
 from face_detection_situated.messages.detections import OUTPUTS
 from face_detection_situated.messages.frames import FrameBuilder

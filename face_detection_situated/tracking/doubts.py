@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable
+from dataclasses import replace
 
 from face_detection_situated.face import Face
 from face_detection_situated.frame import Frame
@@ -46,7 +47,7 @@ class Doubts:
         return due
 
     def screen(self, frame: Frame, now: float) -> Frame:
-        """Return the frame without the inputs that must not be used at all."""
+        """Return the frame with a suspect roll left out, and suspect depth ruling nothing out."""
         self._now, depth, camera, ground = now, frame.depth_image, frame.camera, frame.ground
         if depth and camera and self._due("depth", CHECK_PERIOD):
             sample = DepthSample(depth, camera)
@@ -59,7 +60,10 @@ class Doubts:
         current = self.current
         if "roll" in current:
             frame = frame.without("ground", "up")
-        return frame.without("depth", "depth_image") if "depth" in current else frame
+        if depth and "depth" in current:
+            frame = frame.without("depth")
+            frame.depth_image = replace(depth, stale=True)
+        return frame
 
     def weigh(self, frame: Frame, faces: list[Face], detect: Callable[[Frame], list[Face]]) -> None:
         """Take the faces that were found in a screened frame as evidence."""

@@ -70,6 +70,12 @@ def test_without_depth_the_faces_themselves_accuse_the_floor(detector, shots):
     assert face_of(faces, taken).unexpected and "a face is" in tracker.doubts["floor"]
 
 
+def test_a_small_photo_that_fills_the_view_does_not_discredit_the_depth(detector, shots):
+    tracker, frame = Tracker(detector), shots[0].frame
+    assert not tracker.update(changed(frame, depth=np.full_like(frame.depth, 0.5), ground=None))
+    assert not tracker.doubts
+
+
 def test_a_sound_set_up_is_not_doubted_and_a_doubt_lapses(detector, shots, real_people):
     tracker = Tracker(detector)
     tracker.update(changed(shots[0].frame, **unit(10)(shots[0].frame)))
