@@ -96,7 +96,7 @@ def load_model(name: str) -> Model:
     if yunet is None:
         last = Stage(TileNetwork("verifier", mirrored=True), (0.5, 0.5, 0.3, -0.7), sure=0.9)
     else:
-        last = Stage(YuNetTiles(yunet), (1.0, 0.35, 0.0, -0.8))
+        last = Stage(YuNetTiles(yunet), (1.0, 0.35, 0.4, -0.8))
     return FastPath([sieve, verifier, last])
 
 
