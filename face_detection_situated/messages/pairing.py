@@ -100,7 +100,8 @@ class Pairing:
         alive = self._depths and now - self._depth_heard < SILENT + self.settings.max_wait
         if alive and SAME_MOMENT < stamp - seconds(self._depths[-1]) < SILENT:
             return True
-        targets = (self.settings.fixed_frame, self.settings.floor_frame)
+        targets = [self.settings.fixed_frame, self.settings.floor_frame]
+        targets += [frame_of(self._depths[-1])] if self._depths else []
         return any(self.transforms.awaits(target, frame_of(image), stamp) for target in targets)
 
     def _take_depth(self, stamp: float) -> Message | None:

@@ -36,6 +36,7 @@ from face_detection_situated.nodes.ros_messages import make, message_type
 from face_detection_situated.nodes.spin import spin, steady_timer
 
 GROUPS = (CalibratorSettings, Board, LensSettings, MountSettings, StreamSettings)
+UNUSED = {"camera_height", "camera_tilt", "camera_roll", "map_file", "place_file"}
 KEEPING_VIEWS = {"output", "camera_name", "model", "max_wait", "max_depth_skew"}
 GUIDANCE_PERIOD = 0.09  # seconds
 
@@ -50,7 +51,7 @@ class CameraCalibration(Node):  # type: ignore[misc]
         self._pairing.transforms = self._frames
         self._values: Values = {}
         self._session: Session
-        bind_parameters(self, GROUPS, self._apply)
+        bind_parameters(self, GROUPS, self._apply, UNUSED)
         self._worker = ThreadPoolExecutor(1)
         self._job: Future[None] | None = None
         self._waiting: Bundle | None = None

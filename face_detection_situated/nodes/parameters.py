@@ -1,7 +1,7 @@
 """ROS parameters derived from the settings classes."""
 
 import dataclasses
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Sequence
 from typing import Any
 
 from rcl_interfaces.msg import FloatingPointRange, ParameterDescriptor, SetParametersResult
@@ -16,14 +16,17 @@ Values = dict[str, Any]
 
 
 def bind_parameters(
-    node: Node, groups: Sequence[type[Options]], apply: Callable[[Values], None]
+    node: Node,
+    groups: Sequence[type[Options]],
+    apply: Callable[[Values], None],
+    unused: Collection[str] = (),
 ) -> None:
-    """Declare each setting, and call `apply` with all the values, now and on every change.
+    """Declare each setting but the `unused`, and call `apply` with them, now and on every change.
 
     If `apply` raises an `InputError`, having changed nothing, the change is refused with its text.
     """
     values: Values = {}
-    for field in (field for group in groups for field in dataclasses.fields(group)):
+    for field in (f for group in groups for f in dataclasses.fields(group) if f.name not in unused):
         descriptor = ParameterDescriptor(description=field.metadata["description"])
         if isinstance(field.default, float):
             low, high = map(float, field.metadata["bounds"])

@@ -24,7 +24,7 @@ from face_detection_situated.files import parse_yaml
 from face_detection_situated.messages.camera_info import camera_from_info
 from face_detection_situated.messages.images import IMAGE, decode_colour
 from face_detection_situated.messages.sensors import header_message, image_message
-from face_detection_situated.nodes.camera_calibration import GROUPS
+from face_detection_situated.nodes.camera_calibration import GROUPS, UNUSED
 from face_detection_situated.nodes.ros_messages import make
 from face_detection_situated.synthetic.boards import held_views
 from face_detection_situated.synthetic.robot_topics import IMAGE_TOPIC
@@ -130,7 +130,9 @@ def test_the_node_calibrates_a_lens_gives_it_to_the_driver_and_then_finds_the_mo
 def test_the_docs_give_every_parameter_with_its_default():
     text = (ROOT / "docs/calibration.md").read_text().partition("### Parameters")[2]
     rows = re.findall(r"^\| `(\w+)` \| (\S*) ?\|", text.partition("\n## ")[0], re.M)
-    assert rows == [(name, str(default).lower()) for name, default in DEFAULTS.items()]
+    assert rows == [
+        (name, str(default).lower()) for name, default in DEFAULTS.items() if name not in UNUSED
+    ]
 
 
 def test_the_config_and_the_launch_file_hold_real_parameters_at_their_defaults():
