@@ -2,7 +2,6 @@
 
 import argparse
 import itertools
-import os
 import time
 from pathlib import Path
 
@@ -22,8 +21,9 @@ BOXES = "/faces/detections"
 
 
 def megabytes(pid: int | str = "self") -> float:
-    """Return a process's resident memory."""
-    return int(Path(f"/proc/{pid}/statm").read_text().split()[1]) * os.sysconf("SC_PAGESIZE") / 1e6
+    """Return a process's own resident memory, without libraries and DDS's shared segments."""
+    status = Path(f"/proc/{pid}/status").read_text()
+    return int(status.partition("RssAnon:")[2].split()[0]) * 1024 / 1e6
 
 
 def comings_and_goings() -> list[Frame]:
@@ -80,7 +80,11 @@ def nodes(frames: list[Frame], count: int) -> None:
             f"| Both nodes, {count:,} frames | {early} MB after a tenth, {memory()} MB at the end |"
         )
 
-        messages, sent = list(robot_messages(make, restamped(frames[15], 0))), {}
+        messages, sent = (
+            list(robot_messages(make, restamped(frames[15], 0).without("depth_image"))),
+            {},
+        )
+        robot.spin(2)
         heard.clear()
         robot.heard_at[BOXES].clear()
         start = time.monotonic()
@@ -97,7 +101,7 @@ def nodes(frames: list[Frame], count: int) -> None:
         pairs = zip(heard, robot.heard_at[BOXES], strict=True)
         delays = [1e3 * (at - sent[seconds(m)]) for m, at in pairs if seconds(m) in sent]
         print(
-            f"| A camera at {rate:.0f} Hz | {len(delays) / 30:.0f}% answered, "
+            f"| A plain camera at {rate:.0f} Hz | {len(delays) / 30:.0f}% answered, "
             f"{np.median(delays):.0f} ms late at the median and {max(delays):.0f} at worst; "
             f"{memory()} MB |"
         )

@@ -1,6 +1,8 @@
 """The `fds` command."""
 
 import argparse
+import atexit
+import gc
 import importlib
 import os
 import signal
@@ -56,6 +58,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     argv = sys.argv[1:] if argv is None else argv
     args = build_parser(argv[:1]).parse_args(argv)
     cv2.setNumThreads(1)
+    atexit.register(gc.freeze)  # collecting Numba's objects on the way out takes 0.4 s
     # Unwind on SIGTERM too, so that no scratch file is left.
     before = signal.signal(signal.SIGTERM, signal.default_int_handler)
     try:
