@@ -95,7 +95,7 @@ def nodes(frames: list[Frame], count: int) -> None:
                     part.header.stamp.sec, part.header.stamp.nanosec = stamp
             sent[seconds(messages[-1][1])] = time.monotonic()
             robot.publish(messages)
-            robot.spin(max(start + index / 300 - time.monotonic(), 1e-4))
+            robot.spin(start + index / 300 - time.monotonic())
         rate = 3000 / (time.monotonic() - start)
         robot.spin(0.5)
         pairs = zip(heard, robot.heard_at[BOXES], strict=True)

@@ -19,7 +19,11 @@ from face_detection_situated.nodes.inputs import LATCHED
 from face_detection_situated.simulation.scene import BOARD
 
 # Pan from the board's bearing, and tilt: the board goes to every part of the image.
-VIEWS = [(pan, tilt) for pan in (-0.28, 0, 0.28) for tilt in (0.5, 0.63, 0.78, 0.92)]
+VIEWS = [
+    (pan, tilt)
+    for row, tilt in enumerate((0.42, 0.57, 0.72, 0.87, 1.0))
+    for pan in (-0.4, -0.2, 0, 0.2, 0.4)[:: (-1) ** row]
+]
 
 
 def apart(first: Pose, second: Pose) -> tuple[float, float]:
@@ -33,7 +37,7 @@ def calibrate(robot: SimulatedRobot) -> dict[str, float]:
     images, stamps = [], []
     robot.look(-math.pi / 2, 0.6)
     for pan, tilt in VIEWS:
-        robot.look(pan - math.pi / 2, tilt, 0.7)
+        robot.look(pan - math.pi / 2, tilt, 0.5)
         message = robot.next(IMAGES, IMAGE)
         images.append(decode_colour(message))
         stamps.append(seconds(message))
@@ -42,9 +46,10 @@ def calibrate(robot: SimulatedRobot) -> dict[str, float]:
     frames = ("camera_optical_frame", "base_footprint", "pan_link", "camera_link")
     placements = [Placement(*(robot.on_base(frame, at) for frame in frames)) for at in stamps]
     mount = calibrate_mount(images, BOARD, lens, placements)
-    centimetres, degrees = apart(mount.corrected(placements[5].camera), placements[5].camera)
+    centimetres, degrees = apart(mount.corrected(placements[12].camera), placements[12].camera)
     return {
         "focal length error (%)": 100 * abs(lens.camera.fx / robot.heard[INFO][-1].k[0] - 1),
+        "its 95% interval (%)": 100 * lens.estimates["fx"].margin / lens.camera.fx,
         "mount error (cm)": centimetres,
         "mount error (degrees)": degrees,
     }

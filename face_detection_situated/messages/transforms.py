@@ -15,6 +15,7 @@ TF_MESSAGE = "tf2_msgs/msg/TFMessage"
 HISTORY = 10.0  # seconds
 MAX_SAMPLES = 4000  # a link
 MAX_LINKS = 2000
+QUIET = 2000  # transforms of other links, during which one that has gone gets none
 HOLD = 0.05  # seconds for which the nearest sample stands in for a missing one
 LOCALISER_HOLD = 5.0  # a localiser corrects odometry seldom, so its last word stands for longer
 REWIND = 1.0  # a sample this much older than its link's newest means that time has restarted
@@ -28,6 +29,7 @@ class MissingTransformError(InputError):
 class _Link:
     parent: str
     static: Pose | None = None
+    stored: int = 0  # the buffer's count of transforms at its last one
     stamps: list[float] = field(default_factory=list)
     samples: list[tuple[float, ...]] = field(default_factory=list)
 
@@ -63,6 +65,7 @@ class TransformBuffer:
 
     def __init__(self) -> None:
         self._links: dict[str, _Link] = {}
+        self._stored = 0
 
     def add(self, message: Message, *, static: bool = False) -> None:
         """Store a `TFMessage`. A bad transform raises an error once the good ones are stored."""
@@ -92,12 +95,23 @@ class TransformBuffer:
             old = max(old, len(link.stamps) - MAX_SAMPLES, 0)
             del link.stamps[:old], link.samples[:old]
         self._links[child] = link
-        if (
-            len(self._links) > MAX_LINKS
-        ):  # frames that come and go, such as faces', must not pile up
+        self._stored = link.stored = self._stored + 1
+        if self._stored % QUIET == 0:
+            self._forget(stamp)
+        if len(self._links) > MAX_LINKS:
             moving = (name for name, other in self._links.items() if other.static is None)
             del self._links[next(moving, child)]
         return True
+
+    def _forget(self, now: float) -> None:
+        """Drop the frames that have gone, such as faces'. A live one on another clock stays."""
+        self._links = {
+            name: link
+            for name, link in self._links.items()
+            if not link.stamps
+            or link.stored > self._stored - QUIET
+            or link.stamps[-1] > now - HISTORY
+        }
 
     def _ancestors(self, frame: str) -> list[str]:
         chain = [frame]

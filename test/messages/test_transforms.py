@@ -64,3 +64,13 @@ def test_frames_that_come_and_go_push_out_only_each_other(buffer, monkeypatch):
     assert buffer.lookup("odom", "face_29", 10.2) == pytest.approx(MOUNT)
     with pytest.raises(InputError):
         buffer.lookup("odom", "face_0", 10.2)
+
+
+def test_frames_that_have_gone_are_forgotten_but_not_a_live_one_on_another_clock(buffer):
+    for step in range(5000):
+        buffer.add(tf(1000 + step / 30, "camera", f"face_{step // 50}", MOUNT))
+        if step % 100 == 0:
+            buffer.add(tf(10.4, "odom", "base", MOUNT))
+    assert buffer.lookup("odom", "camera", 10.4) == pytest.approx(MOUNT @ MOUNT)
+    with pytest.raises(InputError, match="TF ends at"):
+        buffer.lookup("camera", "face_3", 1005.1)
