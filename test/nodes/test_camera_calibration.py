@@ -25,6 +25,7 @@ from face_detection_situated.messages.camera_info import camera_from_info
 from face_detection_situated.messages.images import IMAGE, decode_colour
 from face_detection_situated.messages.sensors import header_message, image_message
 from face_detection_situated.nodes.camera_calibration import GROUPS, UNUSED
+from face_detection_situated.nodes.inputs import LATCHED
 from face_detection_situated.nodes.ros_messages import make
 from face_detection_situated.synthetic.boards import held_views
 from face_detection_situated.synthetic.robot_topics import IMAGE_TOPIC
@@ -33,20 +34,13 @@ ROOT = Path(__file__).parents[2]
 LAUNCH = (ROOT / "launch/calibrate.launch.xml").read_text()
 DEFAULTS = {field.name: field.default for group in GROUPS for field in dataclasses.fields(group)}
 STATUS, GUIDANCE = "/camera_calibration/status", "/camera_calibration/guidance"
-STAMPS = itertools.count(1000)
+STAMPS = itertools.count(1000, 0.25)  # a link that is a second behind is not waited for
 
 
 def launch(robot, **given):
     """Start the node as calibrate.launch.xml describes it."""
-    values = {arg.get("name"): arg.get("default") for arg in ET.fromstring(LAUNCH).iter("arg")}
-    text = re.sub(r"\$\(var (\w+)\)", lambda name: str((values | given)[name[1]]), LAUNCH)
-    node = ET.fromstring(re.sub(r"\$\(find-pkg-share \w+\)", str(ROOT), text)).find("node")
-    config, *params = node.iter("param")
-    words = [("--params-file", config.get("from"))]
-    words += [("-p", "{name}:={value}".format(**param.attrib)) for param in params]
-    words += [("-r", "{from}:={to}".format(**remap.attrib)) for remap in node.iter("remap")]
-    robot.start(node.get("exec"), list(itertools.chain(*words)))
-    robot.listen(STATUS, "std_msgs/msg/String")
+    robot.launch("calibrate", **{name: str(value) for name, value in given.items()})
+    robot.listen(STATUS, "std_msgs/msg/String", LATCHED)
     robot.listen(GUIDANCE, IMAGE)
     robot.listen("/diagnostics", "diagnostic_msgs/msg/DiagnosticArray")
 
