@@ -19,7 +19,7 @@ from face_detection_situated.calibration.refining import (
     centre_corners,
 )
 from face_detection_situated.errors import InputError
-from face_detection_situated.frame import Frame
+from face_detection_situated.geometry.camera import as_image, to_grey
 
 SEARCH_SIDES = (640, 1280, 2048)  # pixels; the cost of a search is bounded by the last one tried
 MIN_POINTS = 8
@@ -30,8 +30,7 @@ Rough = tuple[Floats, Floats]  # points in squares, and their pixels
 
 def as_grey(image: NDArray[Any]) -> Bytes:
     """Return a uint8 BGR or grey image as grey."""
-    image = Frame(image).image
-    return np.asarray(cv2.cvtColor(image, cv2.COLOR_BGR2GRAY) if image.ndim == 3 else image)
+    return to_grey(as_image(image))
 
 
 def shrunk(grey: Bytes, side: int) -> Bytes:

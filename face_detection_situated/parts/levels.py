@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from face_detection_situated.frame import Frame
+from face_detection_situated.geometry.camera import to_grey
 from face_detection_situated.parts.proposers import Grey
 
 EYE_DISTANCE = 12.0  # pixels, on the level that suits a face; it is then about 28 wide
@@ -35,16 +36,9 @@ class Level:
         return np.asarray((points + 0.5) / self.scale - 0.5)
 
 
-def grey(image: NDArray[np.uint8]) -> Grey:
-    """Return a BGR or grey image as grey."""
-    return (
-        image if image.ndim == 2 else np.asarray(cv2.cvtColor(image, cv2.COLOR_BGR2GRAY), np.uint8)
-    )
-
-
 def pyramid(image: NDArray[np.uint8]) -> list[Level]:
     """Return the levels from the smallest to the largest, which enlarges the image by one step."""
-    source = cv2.normalize(grey(image), np.empty(0), 0, 255, cv2.NORM_MINMAX)
+    source = cv2.normalize(to_grey(image), np.empty(0), 0, 255, cv2.NORM_MINMAX)
     size = np.array(source.shape[::-1], float)
     levels = []
     for index in range(-1, math.floor(math.log(size.min() / SMALLEST_SIDE, STEP)) + 1):

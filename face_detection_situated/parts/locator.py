@@ -11,11 +11,12 @@ import numpy as np
 from numpy.typing import NDArray
 
 from face_detection_situated.frame import Frame
+from face_detection_situated.geometry.camera import to_grey
 from face_detection_situated.options import Options, option
 from face_detection_situated.parts import whole_face
 from face_detection_situated.parts.assembly import EVIDENCE, Assembler, Weights
 from face_detection_situated.parts.control import Mask
-from face_detection_situated.parts.levels import DepthScale, Level, grey, pyramid
+from face_detection_situated.parts.levels import DepthScale, Level, pyramid
 from face_detection_situated.parts.normalisation import Layout, four_parts, normalise, to_source
 from face_detection_situated.parts.prodigy import DEFAULT_FORM, FORMS
 from face_detection_situated.parts.proposals import propose
@@ -139,7 +140,7 @@ def refined(image: NDArray[np.uint8], points: NDArray[np.float64]) -> NDArray[np
     """
     parts = four_parts(points)
     scale = np.vstack([to_source(parts[None], SURROUNDINGS)[0], (0, 0, 1)])
-    view = grey(normalise(image, parts, SURROUNDINGS, border=cv2.BORDER_REPLICATE))
+    view = to_grey(normalise(image, parts, SURROUNDINGS, border=cv2.BORDER_REPLICATE))
     found = []
     for side in (view, np.ascontiguousarray(view[:, ::-1])):
         here = SURROUNDINGS.fixed_points[None, [0, 1, 2, 2]].astype(np.float32)

@@ -7,9 +7,9 @@ import cv2
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from face_detection_situated.geometry.camera import to_grey
 from face_detection_situated.parts.assembly import Weights
 from face_detection_situated.parts.directions import Floats, grid, shares, summed_votes
-from face_detection_situated.parts.levels import grey
 from face_detection_situated.parts.locator import WEIGHTS as LOCATOR_WEIGHTS
 from face_detection_situated.parts.locator import refined
 from face_detection_situated.parts.normalisation import Layout, four_parts, normalise
@@ -37,7 +37,7 @@ def cut_out(image: NDArray[np.uint8], points: ArrayLike) -> Grey | None:
     down = np.linalg.norm(parts[3] - parts[:2].mean(axis=0))
     if across < max(FEWEST_PIXELS, NARROWEST * down) or down < FEWEST_PIXELS / 2:
         return None
-    return grey(normalise(image, refined(image, parts), LAYOUT, border=cv2.BORDER_REPLICATE))
+    return to_grey(normalise(image, refined(image, parts), LAYOUT, border=cv2.BORDER_REPLICATE))
 
 
 def measure(face: Grey) -> Floats:

@@ -2,7 +2,6 @@
 
 from collections.abc import Hashable, Iterator, Mapping
 
-import cv2
 import numpy as np
 from numpy.typing import NDArray
 
@@ -13,6 +12,7 @@ from face_detection_situated.classifiers.windows.evidence import Cluster, Eviden
 from face_detection_situated.classifiers.windows.levels import CELL, STEP, Levels
 from face_detection_situated.classifiers.windows.patterns import BATCH, Floats, Positions
 from face_detection_situated.classifiers.windows.views import SIDE
+from face_detection_situated.geometry.camera import to_grey
 from face_detection_situated.search.attention import Attention
 from face_detection_situated.search.constraints import EXPECTED, FAR, NEAR
 from face_detection_situated.search.ranking import Order, Ranking
@@ -111,7 +111,7 @@ class WindowModel:
     ) -> Iterator[Candidates]:
         """Yield each face that reaches `cut` at once, and no faces after each batch of windows."""
         layout = self.layout(image, space)
-        grey = image if image.ndim == 2 else cv2.cvtColor(image, cv2.COLOR_BGR2GRAY)
+        grey = to_grey(image)
         atlas = layout.levels.draw(np.asarray(grey))
 
         def classify(positions: Positions) -> Floats:
