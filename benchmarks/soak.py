@@ -3,6 +3,7 @@
 import argparse
 import itertools
 import time
+from dataclasses import replace
 from pathlib import Path
 
 import cv2
@@ -81,7 +82,7 @@ def nodes(frames: list[Frame], count: int) -> None:
         )
 
         messages, sent = (
-            list(robot_messages(make, restamped(frames[15], 0).without("depth_image"))),
+            list(robot_messages(make, replace(restamped(frames[15], 0), depth=None))),
             {},
         )
         robot.spin(2)

@@ -5,6 +5,8 @@ import os
 import threading
 import time
 from collections.abc import Iterator
+from functools import partial
+from typing import Any
 
 import numpy as np
 
@@ -18,12 +20,12 @@ from face_detection_situated.classifiers.candidates import (
 )
 from face_detection_situated.classifiers.models import DEFAULT_MODEL, load_model
 from face_detection_situated.errors import InputError
-from face_detection_situated.face import Face
+from face_detection_situated.face import SURE, Face
 from face_detection_situated.frame import Frame
 from face_detection_situated.geometry.camera import Camera
 from face_detection_situated.geometry.depth_image import DepthImage
 from face_detection_situated.search.attention import Attention
-from face_detection_situated.search.constraints import EXPECTED, UNEXPECTED
+from face_detection_situated.search.constraints import CONTRADICTED, EXPECTED, SKIPPED, UNEXPECTED
 from face_detection_situated.search.place_prior import PlacePrior
 from face_detection_situated.search.ranking import Ranking
 from face_detection_situated.search.space import SearchSpace
@@ -34,6 +36,9 @@ from face_detection_situated.settings import Settings
 NARROW_ENOUGH = 0.85
 # Height over width. A taller box is sized by its height: it may be a slice of a giant face.
 TALLEST = 1.45
+# A doubtful box this many times smaller than a sure face, and on its head, is a badge or an ear.
+PART_RATIO = 4
+CROWN = 0.35  # how far a head reaches above its face's box, in heights of that box
 
 
 class Detector:
@@ -64,6 +69,10 @@ class Detector:
         self._model = load_model(self.model)
         self._buffers_in_use = threading.Lock()
 
+    def __reduce__(self) -> tuple[Any, ...]:
+        # The networks and their buffers are rebuilt from the model's name.
+        return partial(type(self), settings=self.settings, prior=self.prior), (self.model,)
+
     def detect(self, frame: Frame) -> list[Face]:
         """Return the faces in the places where the frame says that one can be."""
         return list(self.search(frame))
@@ -75,7 +84,7 @@ class Detector:
 
         The likeliest places come first, and after `budget` seconds no further batch is begun.
         `attention` is a tracker's: it narrows the search to a part of the frame, and admits
-        unexpected faces.
+        faces that the constraints exclude.
         """
         if not isinstance(frame, Frame):
             raise InputError(f"the detector takes a Frame, as in Frame(image), not {type(frame)}")
@@ -98,13 +107,19 @@ class Detector:
                 rows = next(batches, None)
             if rows is None:
                 return
-            faces = _faces(rows, space, UNEXPECTED if attention else EXPECTED)
+            faces = _faces(rows, space, CONTRADICTED if attention else EXPECTED)
             if earlier and self._model.repeats:
                 faces = _without_repeats(faces, earlier)
+            faces = _without_parts(faces, earlier + faces)
             earlier += faces
             yield from faces
             if time.monotonic() > deadline:
                 return
+
+    @property
+    def typical_size(self) -> float:
+        """The square root of the area of this model's box on a typical face, in metres."""
+        return self._model.fit.typical_size
 
     def search_space(self, frame: Frame) -> SearchSpace:
         """Return where this detector looks in `frame`."""
@@ -112,7 +127,8 @@ class Detector:
 
     def warm_up(self) -> None:
         """Load or compile all the machine code now, so that the first real frame is not late."""
-        attention = Attention((0.0, 1.0), (0.0, 1.0), np.full((1, 4), 16, np.float32))
+        hint, demand = np.full((1, 4), 16, np.float32), np.full(1, UNEXPECTED, np.uint8)
+        attention = Attention((0.0, 1.0), (0.0, 1.0), hint, demand)
         for kind in ("float32", "uint16"):
             depth = DepthImage(np.zeros((32, 32), kind))
             frame = Frame(np.zeros((32, 32, 3), np.uint8), Camera(32, 32, 32, 32, 16, 16), depth)
@@ -124,25 +140,48 @@ class Detector:
 
 
 def _faces(rows: Candidates, space: SearchSpace, demand: int) -> list[Face]:
-    """Make a face of each row whose final box still fits its place."""
+    """Make a face of each row whose final box meets the demand."""
     if not len(rows):
         return []
+    widths, heights = rows[:, WIDTH], rows[:, HEIGHT]
     boxes = rows[:, X : WIDTH + 1].copy()
-    np.maximum(rows[:, WIDTH], rows[:, HEIGHT] / TALLEST, out=boxes[:, 2])
+    np.maximum(widths, heights / TALLEST, out=boxes[:, -1])
     windows = space.windows(boxes, 1.0)
-    verdicts = space.judge(windows, demand).tolist()
-    places = space.locate(windows, rows[:, WIDTH : HEIGHT + 1])
+    verdicts = space.judge(windows, demand)
+    positions, covariances = space.locate(windows, widths, heights, verdicts)
     landmarks = rows[:, LANDMARKS:].astype(float).reshape(-1, 5, 2)
     faces = []
     for index, (score, x, y, width, height) in enumerate(rows[:, :LANDMARKS].tolist()):
-        depth = places.item(index, 0, 2)
-        if verdicts[index] and depth != 0 and width >= NARROW_ENOUGH * space.narrowest:
-            face = Face((x - width / 2, y - height / 2, width, height), score, landmarks[index])
-            if math.isfinite(depth):
-                face.position, face.covariance = places[index, 0], places[index, 1:]
-            face.unexpected = verdicts[index] == UNEXPECTED
-            faces.append(face)
+        verdict = verdicts.item(index)
+        if verdict == SKIPPED or width < NARROW_ENOUGH * space.narrowest:
+            continue
+        face = Face((x - width / 2, y - height / 2, width, height), score, landmarks[index])
+        face.unexpected, face.contradicted = verdict != EXPECTED, verdict == CONTRADICTED
+        if math.isfinite(positions.item(index, 2)):
+            face.position, face.covariance = positions[index], covariances[index]
+        if not face.contradicted and space.is_piece_of_picture(face):
+            if demand > CONTRADICTED:
+                continue
+            face.unexpected = face.contradicted = True
+            verdicts[index] = CONTRADICTED
+            by_size = space.locate(windows, widths, heights, verdicts)
+            face.position, face.covariance = by_size[0][index], by_size[1][index]
+        faces.append(face)
     return faces
+
+
+def _without_parts(faces: list[Face], known: list[Face]) -> list[Face]:
+    """Drop the doubtful boxes that lie on the head of a much larger, sure face."""
+    doubtful = [face for face in faces if face.score < SURE]
+    least = PART_RATIO * min((face.size for face in doubtful), default=math.inf)
+    heads = [face for face in known if face.score >= SURE and face.size > least]
+
+    def is_on(part: Face, head: Face) -> bool:
+        (x, y), (left, top, width, height) = part.centre, head.box
+        inside = left < x < left + width and top - CROWN * height < y < top + height
+        return inside and part.score < SURE and head.size > PART_RATIO * part.size
+
+    return [face for face in faces if not any(is_on(face, head) for head in heads)]
 
 
 def _without_repeats(faces: list[Face], earlier: list[Face]) -> list[Face]:

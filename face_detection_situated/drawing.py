@@ -13,6 +13,7 @@ from face_detection_situated.search.coverage import coverage
 from face_detection_situated.search.space import SearchSpace
 
 EXPECTED_COLOUR, UNEXPECTED_COLOUR, LANDMARK_COLOUR = (80, 230, 80), (0, 170, 255), (255, 220, 0)
+REJECTED_COLOUR = (60, 60, 255)
 
 
 def _in_ascii(text: str) -> str:
@@ -22,9 +23,15 @@ def _in_ascii(text: str) -> str:
 
 
 def annotate(
-    image: NDArray[np.uint8], faces: Sequence[Face], space: SearchSpace | None = None
+    image: NDArray[np.uint8],
+    faces: Sequence[Face],
+    space: SearchSpace | None = None,
+    rejected: Sequence[Face] = (),
 ) -> NDArray[np.uint8]:
-    """Return a BGR copy with the faces drawn. With `space`, what it rules out is darker."""
+    """Return a BGR copy with the faces drawn.
+
+    With `space`, what it rules out is darker. The faces that depth has `rejected` are crossed out.
+    """
     canvas = image.copy() if image.ndim == 3 else cv2.cvtColor(image, cv2.COLOR_GRAY2BGR)
     height, width = canvas.shape[:2]
     if space is not None:
@@ -33,6 +40,11 @@ def annotate(
         canvas = cv2.multiply(canvas, shade, scale=1 / 255)
     weight = max(1, round(width / 800))
     font = cv2.FONT_HERSHEY_SIMPLEX, 0.42 * weight
+    for face in rejected:
+        x, y, w, h = map(round, face.box)
+        outline = [(x, y), (x + w, y + h), (x + w, y), (x, y + h)]
+        cv2.polylines(canvas, [np.array(outline)], True, REJECTED_COLOUR, weight, cv2.LINE_AA)
+        cv2.rectangle(canvas, (x, y), (x + w, y + h), REJECTED_COLOUR, weight)
     for face in faces:
         colour = UNEXPECTED_COLOUR if face.unexpected else EXPECTED_COLOUR
         x, y, w, h = map(round, face.box)

@@ -1,5 +1,6 @@
 """One detected face."""
 
+import math
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -7,6 +8,7 @@ from numpy.typing import NDArray
 
 from face_detection_situated.geometry.poses import Pose, transform
 
+SURE = 0.9  # a face with this score is seldom a false alarm
 LANDMARK_NAMES = ("left_eye", "right_eye", "nose", "mouth_left", "mouth_right")
 
 
@@ -21,7 +23,8 @@ class Face:
         position: Metres in the optical frame; None without a camera.
         covariance: 3 x 3, of the position.
         id: Set by a `Tracker`. It starts with a letter and is unique between cameras.
-        unexpected: Whether the floor or the room map said that no face could be here.
+        unexpected: Whether the floor, the room map or live depth said that no face could be here.
+        contradicted: Whether it was live depth that said so. The range is then from the size.
         name: Set by a `Namer`: a person in its gallery, or "unknown".
         similarity: With `name`: the correlation with the nearest person in the gallery.
     """
@@ -35,12 +38,18 @@ class Face:
     unexpected: bool = False
     name: str | None = None
     similarity: float = 0.0
+    contradicted: bool = False
 
     @property
     def centre(self) -> tuple[float, float]:
         """The middle of the box."""
         x, y, width, height = self.box
         return x + width / 2, y + height / 2
+
+    @property
+    def size(self) -> float:
+        """The square root of the box's area, which changes little when the head turns."""
+        return math.sqrt(self.box[2] * self.box[3])
 
     @property
     def label(self) -> str:

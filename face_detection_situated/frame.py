@@ -1,9 +1,11 @@
 """Everything known at the moment of one image."""
 
-import copy
 import math
+from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
+import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from face_detection_situated.depth.room_map import RoomMap
@@ -11,13 +13,16 @@ from face_detection_situated.errors import InputError
 from face_detection_situated.geometry.camera import Camera, as_image
 from face_detection_situated.geometry.depth_image import DepthImage
 from face_detection_situated.geometry.ground import Ground
-from face_detection_situated.geometry.poses import as_pose
+from face_detection_situated.geometry.poses import Pose, as_pose
 
 
+@dataclass(frozen=True, init=False, eq=False, repr=False)
 class Frame:
     """An image with whatever else is known. A missing input only removes its constraint.
 
-    Args:
+    A frame is immutable. `dataclasses.replace(frame, depth=None)` gives a changed copy.
+
+    Attributes:
         image: uint8, BGR or grey.
         camera: The image's calibration. Without it nothing else constrains the search.
         depth: Live depth in metres, registered to the image, NaN or 0 where unknown.
@@ -28,7 +33,14 @@ class Frame:
         up: Which way is up in the optical frame, for a turned camera. `ground` implies it.
     """
 
-    __slots__ = ("camera", "depth", "depth_image", "ground", "image", "pose", "room", "stamp", "up")
+    image: NDArray[np.uint8]
+    camera: Camera | None
+    depth: NDArray[Any] | DepthImage | None
+    ground: Ground | None
+    stamp: float | None
+    pose: Pose | None
+    room: RoomMap | None
+    up: NDArray[np.float64] | None
 
     def __init__(
         self,
@@ -42,22 +54,24 @@ class Frame:
         room: RoomMap | None = None,
         up: ArrayLike | None = None,
     ) -> None:
-        self.image = as_image(image, camera)
-        height, width = image.shape[:2]
+        image = as_image(image, camera)
         if stamp is not None and not math.isfinite(stamp):
             raise InputError(f"the stamp must be a finite number of seconds, not {stamp}")
-        self.camera = camera
-        self.depth = depth
-        self.depth_image = None if depth is None else DepthImage.of(depth, width, height)
-        self.ground = ground
-        self.stamp = stamp
-        self.pose = None if pose is None else as_pose(pose)
-        self.room = room
-        self.up = ground.up if ground else None if up is None else Ground(up, 0).up
+        if depth is not None:
+            DepthImage.check(depth, image.shape[1], image.shape[0])
+        vars(self).update(
+            image=image,
+            camera=camera,
+            depth=depth,
+            ground=ground,
+            stamp=stamp,
+            pose=None if pose is None else as_pose(pose),
+            room=room,
+            up=ground.up if ground else None if up is None else Ground(up, 0).up,
+        )
 
-    def without(self, *inputs: str) -> "Frame":
-        """Return a copy in which these attributes are None."""
-        frame = copy.copy(self)
-        for name in inputs:
-            setattr(frame, name, None)
-        return frame
+    @cached_property
+    def depth_image(self) -> DepthImage | None:
+        """`depth`, in the form that the search reads."""
+        height, width = self.image.shape[:2]
+        return None if self.depth is None else DepthImage.of(self.depth, width, height)

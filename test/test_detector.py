@@ -1,13 +1,15 @@
+import pickle
 import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
 
 import cv2
 import numpy as np
 import pytest
 from scenes import CAMERA, assert_near, changed, face_of, person, shot
 
-from face_detection_situated import Camera, Detector, Frame, InputError, Settings
+from face_detection_situated import Camera, Detector, Frame, InputError, Settings, Tracker
 from face_detection_situated.evaluation.labelled import read_examples
 from face_detection_situated.evaluation.race import whole_frame_yunet
 from face_detection_situated.evaluation.scoring import Tally
@@ -32,8 +34,7 @@ def test_real_recordings_keep_yunets_faces(real_people, data, yunet):
         frame = example.frame()
         for tally, find in zip(tallies, finders, strict=True):
             tally.add(find(frame), example.labels)
-    # The aim with YuNet is 97%; docs/performance.md has the figure, which is one face short of it.
-    assert len(with_yunet.hits) >= 0.96 * len(peer.hits)
+    assert len(with_yunet.hits) >= 0.97 * len(peer.hits)
     assert len(with_yunet.false_alarms) <= len(peer.false_alarms)
     assert len(builtin.hits) >= 0.95 * len(peer.hits)
     assert len(builtin.false_alarms) <= builtin.frames / 10
@@ -77,7 +78,7 @@ def test_depth_rejects_a_poster_and_a_small_photo(detector, x, width):
 def test_a_bare_grey_or_strided_image_works(either):
     image = stock_portrait()[0]
     for variant in (image, cv2.cvtColor(image, cv2.COLOR_BGR2GRAY), image[:, ::-1], image[..., :1]):
-        face = max(either.detect(Frame(variant)), key=lambda face: face.score)
+        (face,) = either.detect(Frame(variant))
         assert face.position is None and face.covariance is None
         assert_near(face.centre, (256, 225), 30)
 
@@ -148,3 +149,21 @@ def test_the_core_and_the_commands_import_no_ros():
 def test_a_face_that_fills_the_image_is_found(detector, data):
     portraits = [cv2.imread(str(path)) for path in sorted((data / "orl").rglob("*.png"))[::4]]
     assert sum(bool(detector.detect(Frame(image))) for image in portraits) >= 97
+
+
+def test_a_frame_is_immutable_and_a_copy_without_depth_has_none(detector):
+    frame = shot([person(5, 0, 1.3, 0.45)]).frame
+    with pytest.raises(AttributeError):
+        frame.depth = None
+    assert not detector.detect(frame) and detector.detect(replace(frame, depth=None))
+
+
+def test_a_detector_and_a_tracker_pickle(either):
+    frame = shot([person(2, 0.5), person(5, -1, 1.3, 0.45)], stamp=1.0).frame
+    either.settings = Settings(max_range=5)
+    copy, frame_copy = pickle.loads(pickle.dumps((either, frame)))
+    assert copy.settings == either.settings
+    assert boxes(copy.detect(frame_copy)) == boxes(either.detect(frame)) != []
+    (first,) = (tracker := Tracker(either)).update(frame)
+    (second,) = pickle.loads(pickle.dumps(tracker)).update(replace(frame, stamp=1.1))
+    assert second.id == first.id

@@ -89,11 +89,12 @@ class FastPath:
     ) -> Candidates:
         """Return the scanner's merged proposals whose size fits their place, best first."""
         demands = attention.demands(pyramid.windows, pyramid.turns) if attention else EXPECTED
-        rows = self._scanner.propose(
-            pyramid, space.judge(pyramid.windows, demands), self.scanner_cut
-        )
+        verdicts = space.judge(pyramid.windows, demands)
+        rows, sources = self._scanner.propose(pyramid, verdicts, self.scanner_cut)
+        if not isinstance(demands, int):
+            demands = np.minimum(demands[sources], UNEXPECTED)
         windows = space.windows(rows[:, X : WIDTH + 1], SCANNER_SLACK)
-        rows[:, SCORE] *= space.judge(windows, UNEXPECTED if attention else EXPECTED) > 0
+        rows[:, SCORE] *= space.judge(windows, demands) > 0
         return strongest(rows, self.scanner_cut, LOOSE_OVERLAP)
 
     def find(

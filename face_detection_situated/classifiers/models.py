@@ -90,7 +90,8 @@ def load_model(name: str) -> Model:
 
         return WindowModel({view: read_weights(file) for view, file in WINDOW_MODELS[name].items()})
     yunet = _yunet_file(name)
-    # The weights and cuts come from `python -m training.thresholds`.
+    # No script fits these weights and cuts. They were picked by comparing the tables that
+    # `python -m training.thresholds` prints for held-out photos.
     sieve = Stage(TileNetwork("sieve"), (1.0, 0.4, 0.7, 0.0), cut=0.4)
     verifier = Stage(TileNetwork("verifier"), (1.0, 0.3, 0.5, -1.4), cut=0.15)
     if yunet is None:

@@ -60,8 +60,9 @@ def _mark_needs(cells: Indices, verdicts: Verdicts, needs: NDArray[np.uint8]) ->
 @kernel
 def _proposals(
     outputs: Floats, passed: Indices, cells: Indices, windows: Floats, cut: float
-) -> Candidates:
-    """Return the boxes of the cells that passed the gate and reach `cut`."""
+) -> tuple[Candidates, Indices]:
+    """Return the boxes of the cells that passed the gate and reach `cut`, and each one's window."""
+    sources = np.empty(len(passed), np.int64)
     rows = np.zeros((len(passed), COLUMNS), np.float32)
     count = window = 0
     for index in range(len(passed)):
@@ -75,8 +76,9 @@ def _proposals(
             rows[count, Y] = windows[WINDOW_Y, window] + outputs[index, Y] * CELL * pixel
             for column in range(WIDTH, HEIGHT + 1):
                 rows[count, column] = SIZE_UNIT * pixel * math.exp(outputs[index, column] / 4)
+            sources[count] = window
             count += 1
-    return rows[:count]
+    return rows[:count], sources[:count]
 
 
 class Scanner:
@@ -90,8 +92,10 @@ class Scanner:
         self._scratch = aligned(scratch_size(self._network.layers))
         self._features, self._places = aligned(0), np.empty((2, 0), np.int64)
 
-    def propose(self, pyramid: Pyramid, verdicts: Verdicts, cut: float) -> Candidates:
-        """Return a box for each allowed cell whose score reaches `cut`, unmerged."""
+    def propose(
+        self, pyramid: Pyramid, verdicts: Verdicts, cut: float
+    ) -> tuple[Candidates, Indices]:
+        """Return a box for each allowed cell whose score reaches `cut`, and its window."""
         needs = np.empty((pyramid.atlas.shape[0] // CELL, pyramid.atlas.shape[1] // CELL), np.uint8)
         held = (BAND + LAG) * needs.shape[1]
         if self._places.shape[1] < held:

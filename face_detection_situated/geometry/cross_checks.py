@@ -1,17 +1,20 @@
 """Holding depth and the floor against each other, and against what rooms are like."""
 
 import math
+from dataclasses import replace
 
 import numpy as np
 from numpy.typing import NDArray
 
 from face_detection_situated.geometry.camera import Camera
 from face_detection_situated.geometry.depth_image import FARTHEST, NEAREST, DepthImage, plane_points
+from face_detection_situated.geometry.fit_ground import fit_ground
 from face_detection_situated.geometry.ground import Ground
 
 COLUMNS = 20  # of the depth that are read
 ALL_NEAR, ALL_FAR = 0.75, 9.0  # metres; a robot seldom sees nothing beyond, or nothing within
 MAX_HEIGHT_GAP, MAX_ANGLE_GAP = 0.2, math.radians(6)
+MAX_HEIGHT_SHARE = 0.3  # of the height, which is the tighter bound for a low camera
 
 
 class DepthSample:
@@ -54,13 +57,42 @@ class DepthSample:
         on, under = (np.abs(heights) < tolerance).sum(), (heights < -2 * tolerance).sum()
         return bool(on > 0.05 * len(heights) and under < 0.03 * len(heights))
 
+    def lowest_level(self, ground: Ground) -> float:
+        """Return how far under the camera the lowest things in view are, or 0 if none is."""
+        drops = ground.height - self._heights(ground)
+        return max(float(np.percentile(drops, 97)), 0.0) if self._enough else 0.0
+
+
+def floor_in_any_unit(
+    depth: DepthImage, camera: Camera, stated: Ground, sample: DepthSample
+) -> Ground | None:
+    """Return the floor that the depth shows, with the camera's height as the depth measures it.
+
+    `fit_ground` knows a floor by its size, so the depth is first scaled to put its lowest level
+    where the floor is said to be.
+    """
+    scale = sample.lowest_level(stated) / stated.height if stated.height > 0 else 0
+    if scale and (found := fit_ground(replace(depth, unit=depth.unit / scale), camera)):
+        return Ground(found.up, found.height * scale, fitted=True)
+    return fit_ground(depth, camera)
+
+
+def _angle(first: Ground, second: Ground) -> float:
+    return math.acos(min(float(first.up @ second.up), 1))
+
+
+def is_parallel(stated: Ground, fitted: Ground) -> bool:
+    """Return whether two floors differ in nothing but the camera's height."""
+    return _angle(stated, fitted) < MAX_ANGLE_GAP
+
 
 def floor_problem(stated: Ground, fitted: Ground) -> str | None:
     """Return how the floor that was given differs from the one in the depth, if it does."""
-    angle = math.acos(min(float(stated.up @ fitted.up), 1))
-    if abs(stated.height - fitted.height) < MAX_HEIGHT_GAP and angle < MAX_ANGLE_GAP:
+    gap = abs(stated.height - fitted.height)
+    if gap < min(MAX_HEIGHT_GAP, MAX_HEIGHT_SHARE * stated.height) and is_parallel(stated, fitted):
         return None
     return (
-        f"the camera is said to be {stated.height:.2f} m over the floor, but the depth shows "
-        f"a floor {fitted.height:.2f} m under it and {math.degrees(angle):.0f} degrees away"
+        f"the camera is said to be {stated.height:.2f} m over the floor, but the depth shows a "
+        f"floor {fitted.height:.2f} m under it and "
+        f"{math.degrees(_angle(stated, fitted)):.0f} degrees away"
     )

@@ -1,5 +1,6 @@
 """A depth image in the sensor's own units, so that only the pixels that are read get converted."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import lru_cache
 from typing import Any
@@ -38,11 +39,14 @@ class DepthImage:
         object.__setattr__(self, "values", frozen(values))
         object.__setattr__(self, "unit", float(self.unit))
 
-    @classmethod
-    def of(cls, depth: "NDArray[Any] | DepthImage", width: int, height: int) -> "DepthImage":
-        """Wrap an array of metres that must match an image of this size."""
+    def __reduce__(self) -> tuple[Any, ...]:
+        return DepthImage, (self.values, self.unit, self.stale)  # a pickle loses the read-only flag
+
+    @staticmethod
+    def check(depth: "NDArray[Any] | DepthImage", width: int, height: int) -> None:
+        """Refuse an array that is not in metres, or does not match an image of this size."""
         if isinstance(depth, DepthImage):
-            return depth
+            return
         depth = np.asarray(depth)
         if depth.dtype.kind != "f":
             raise InputError(
@@ -52,7 +56,12 @@ class DepthImage:
         if depth.shape != (height, width):
             size = "x".join(map(str, depth.shape[::-1]))
             raise InputError(f"the depth is {size} but the image is {width}x{height}")
-        return cls(depth)
+
+    @classmethod
+    def of(cls, depth: "NDArray[Any] | DepthImage", width: int, height: int) -> "DepthImage":
+        """Wrap an array of metres that must match an image of this size."""
+        cls.check(depth, width, height)
+        return depth if isinstance(depth, DepthImage) else cls(np.asarray(depth))
 
     def metres(self, step: int = 1) -> NDArray[np.float32]:
         """Return every `step`th row and column in metres, with NaN where there is no reading."""
@@ -60,6 +69,20 @@ class DepthImage:
             depth = self.values[::step, ::step].astype(np.float32) * np.float32(self.unit)
             depth[~((depth > NEAREST) & (depth < FARTHEST))] = np.nan
         return depth
+
+    def at(self, pixels: NDArray[Any], image_size: Sequence[int]) -> NDArray[np.float64]:
+        """Return the reading at each pixel of an image of this size, however near or far it is.
+
+        It is NaN at a hole and outside the image.
+        """
+        size = self.values.shape[::-1]
+        cells = np.floor(np.nan_to_num(pixels, nan=-1).clip(-1, 1e6) * size / image_size).astype(
+            int
+        )
+        inside = ((cells >= 0) & (cells < size)).all(axis=1)
+        readings = np.zeros(len(cells))
+        readings[inside] = self.values[cells[inside, 1], cells[inside, 0]]
+        return np.where((readings > 0) & (readings < np.inf), readings * self.unit, np.nan)
 
     def points(self, camera: Camera, step: int = 1) -> NDArray[np.float32]:
         """Return the point (rows, columns, 3) in the optical frame for each of those pixels."""

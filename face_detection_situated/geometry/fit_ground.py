@@ -57,7 +57,7 @@ def fit_ground(depth: NDArray[Any] | DepthImage, camera: Camera) -> Ground | Non
             # A plane that merely slices through clutter has points whose normals scatter.
             solid = np.median(level_normals[on] @ up) > MIN_AGREEMENT
             if solid and _is_floor(points, level[on] @ axes, up, height):
-                return Ground(up, height)
+                return Ground(up, height, fitted=True)
         left &= ~on
         left[seed] = False
     return None

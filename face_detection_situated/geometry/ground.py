@@ -12,12 +12,19 @@ from face_detection_situated.geometry.poses import Pose
 
 @dataclass(frozen=True, init=False, eq=False)
 class Ground:
-    """The floor's unit normal in the optical frame, and the camera's height over it in metres."""
+    """The floor.
+
+    Attributes:
+        up: Its unit normal in the optical frame.
+        height: The camera's height over it, in metres.
+        fitted: Whether it was found in the depth, so that it cannot vouch for the depth's unit.
+    """
 
     up: NDArray[np.float64]
     height: float
+    fitted: bool
 
-    def __init__(self, up: ArrayLike, height: float) -> None:
+    def __init__(self, up: ArrayLike, height: float, *, fitted: bool = False) -> None:
         normal = np.asarray(up, float)
         length = math.hypot(*normal.tolist()) if normal.shape == (3,) else 0
         if not 0 < length < math.inf:
@@ -28,6 +35,7 @@ class Ground:
             raise InputError(f"the camera's height over the floor cannot be {height:g} m")
         object.__setattr__(self, "up", normal / length)
         object.__setattr__(self, "height", float(height))
+        object.__setattr__(self, "fitted", fitted)
 
     @classmethod
     def from_pose(cls, pose: Pose) -> "Ground":

@@ -3,13 +3,12 @@
 from dataclasses import dataclass
 
 import numpy as np
-from numpy.typing import NDArray
 
 from face_detection_situated.compiled import kernel
 from face_detection_situated.search.constraints import (
+    CONTRADICTED,
     EXPECTED,
     NEVER,
-    UNEXPECTED,
     WINDOW_WIDTH,
     WINDOW_X,
     WINDOW_Y,
@@ -27,17 +26,19 @@ class Attention:
 
     Attributes:
         scan: (start, length) of the turns searched where a face is expected. It wraps round.
-        sweep: The same, for where the floor or the room map excludes one.
+        sweep: The same, for where any constraint excludes one.
         hints: Rows of (x, y, width, height) where known faces should be.
+        hint_demands: The verdict that a window near each hint needs.
     """
 
     scan: tuple[float, float]
     sweep: tuple[float, float]
     hints: Floats
+    hint_demands: Verdicts
 
     def demands(self, windows: Floats, turns: Floats) -> Verdicts:
         """Return the verdict that each window needs to be searched in this frame."""
-        return _demands(windows, turns, self.scan, self.sweep, self.hints)
+        return _demands(windows, turns, self.scan, self.sweep, self.hints, self.hint_demands)
 
 
 @kernel
@@ -46,19 +47,21 @@ def _demands(
     turns: Floats,
     scan: tuple[float, float],
     sweep: tuple[float, float],
-    hints: NDArray[np.float32],
+    hints: Floats,
+    hint_demands: Verdicts,
 ) -> Verdicts:
     demands = np.empty(len(turns), np.uint8)
     for index in range(len(turns)):
         in_scan, in_sweep = turns[index] - scan[0] + _OVERLAP, turns[index] - sweep[0] + _OVERLAP
         scanned = in_scan - np.floor(in_scan) <= scan[1] + _OVERLAP
         swept = in_sweep - np.floor(in_sweep) <= sweep[1] + _OVERLAP
-        demands[index] = UNEXPECTED if swept else EXPECTED if scanned else NEVER
+        demands[index] = CONTRADICTED if swept else EXPECTED if scanned else NEVER
     for hint in range(len(hints)):
         x, y, width = hints[hint, 0], hints[hint, 1], hints[hint, 2]
+        demand = hint_demands[hint]
         for index in range(len(turns)):
             size = windows[WINDOW_WIDTH, index]
             reach = max(abs(windows[WINDOW_X, index] - x), abs(windows[WINDOW_Y, index] - y))
             close = (reach < width + width) & (size < width + width) & (width < size + size)
-            demands[index] = UNEXPECTED if close else demands[index]
+            demands[index] = min(demands[index], demand) if close else demands[index]
     return demands

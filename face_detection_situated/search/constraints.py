@@ -1,7 +1,6 @@
-"""The compiled tests behind `SearchSpace`: size against depth, height and the room."""
+"""The compiled tests behind `SearchSpace`: a window's size against depth, height and the room."""
 
-import math
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -12,24 +11,45 @@ from face_detection_situated.geometry.depth_image import FARTHEST, NEAREST
 Floats = NDArray[np.float32]
 Verdicts = NDArray[np.uint8]
 
-# IMPOSSIBLE contradicts live depth; UNEXPECTED contradicts only the floor or the room map.
-IMPOSSIBLE, UNEXPECTED, EXPECTED, NEVER = range(4)
+# Verdicts, from worst to best. A search demands one of them, and skips the windows that fall short.
+SKIPPED = 0
+CONTRADICTED = 1  # live depth says that a head of this size cannot be here
+UNEXPECTED = 2  # only the floor or the room map says so
+EXPECTED = 3
+NEVER = 4  # a demand that no window meets
 
 # The rows of a table of windows, each a pixel with an interval of box widths. The ray is a unit
 # vector, and NEAR and FAR bound the range along it at which a head has such a box.
 WINDOW_X, WINDOW_Y, WINDOW_WIDTH, RAY_X, RAY_Y, RAY_Z, NEAR, FAR = range(8)
 
 HEIGHT_MARGIN = 0.08  # a face's centre may be this many metres from its window's
-ROOM_MARGIN = 0.15
-FLAT = 0.1
-DEPTH_TOLERANCE = 0.04
+ROOM_MARGIN = 0.15  # metres by which a face may seem to be behind the room map's surface
+DEPTH_TOLERANCE = 0.04  # of a reading
 
 # Where depth is read, in box widths from the centre. The last is the chest, which is wide enough
 # to be hit when a moving head's depth lies beside its image.
-# Steps down are whole scanner cells, so that few rows of the depth image are fetched from memory.
+# Steps down are whole proposal cells, so that few rows of the depth image are fetched from memory.
 _STEP = 2**0.5 / 3
 _PROBES = ((0.0, 0.0), (-0.3, 0.0), (0.3, 0.0), (0.0, -_STEP), (0.0, _STEP), (0.0, 3 * _STEP))
 _FACE_PROBES = 5
+
+
+class DepthScale(NamedTuple):
+    """How to read a depth image: metres a unit, and its pixels for each of the image's."""
+
+    unit: float = 1.0
+    across: float = 1.0
+    down: float = 1.0
+
+
+class HeightBand(NamedTuple):
+    """The floor's normal, and the lowest and the highest face in metres above the camera."""
+
+    up_x: float = 0.0
+    up_y: float = 0.0
+    up_z: float = 0.0
+    lowest: float = -np.inf
+    highest: float = np.inf
 
 
 @kernel
@@ -64,53 +84,59 @@ def judge(
     windows: Floats,
     demands: Verdicts,
     depth: NDArray[Any],
+    scale: DepthScale,
+    band: HeightBand,
     room: Floats,
-    scene: tuple[float, ...],
+    room_intrinsics: tuple[float, float, float],
 ) -> Verdicts:
-    """Return each window's verdict, or IMPOSSIBLE where that falls short of its demand.
+    """Return each window's verdict, or SKIPPED where that falls short of its demand.
 
-    `depth` and `room` may be empty. `scene` holds the depth's unit and its pixels per image pixel
-    (x, y); the floor's normal; the lowest and highest face relative to the camera; and the focal
-    length and centre of `room`, a pinhole image of the greatest depth at which a face fits.
+    `depth` and `room` may be empty. `room` is a pinhole image of the greatest depth at which a face
+    fits, with the focal length and the centre in `room_intrinsics`.
     """
-    # Straight-line float32 loops, which the compiler vectorises.
+    # These are straight-line float32 loops, which the compiler vectorises. For that reason a
+    # verdict is counted up from the tests that it passes, with no branches.
     f32, count = np.float32, len(demands)
-    unit, scale_x, scale_y, up_x, up_y, up_z, lowest, highest, focal, room_x, room_y = scene
-    low, high = f32(lowest - HEIGHT_MARGIN), f32(highest + HEIGHT_MARGIN)
+    low, high = f32(band.lowest - HEIGHT_MARGIN), f32(band.highest + HEIGHT_MARGIN)
     ray_x, ray_y, ray_z, near = windows[RAY_X], windows[RAY_Y], windows[RAY_Z], windows[NEAR]
     far, rise, readings = np.empty(count, f32), np.empty(count, f32), np.empty(count, f32)
     for i in range(count):
-        rise[i] = f32(up_x) * ray_x[i] + f32(up_y) * ray_y[i] + f32(up_z) * ray_z[i]
+        rise[i] = f32(band.up_x) * ray_x[i] + f32(band.up_y) * ray_y[i] + f32(band.up_z) * ray_z[i]
         far[i] = windows[FAR, i]
 
+    # Live depth: the best verdict that any probe's reading supports.
     rows, columns = depth.shape
     pixels, offsets = depth.reshape(-1), np.empty(count, np.uint32)
-    verdicts, unknown = np.zeros(count, np.uint8), np.zeros(count, np.uint8)
+    verdicts, unknown = np.full(count, CONTRADICTED, np.uint8), np.zeros(count, np.uint8)
     for probe in range(len(_PROBES) if rows else 0):
         across, down = f32(_PROBES[probe][0]), f32(_PROBES[probe][1])
         for i in range(count):
-            x = (windows[WINDOW_X, i] + across * windows[WINDOW_WIDTH, i]) * f32(scale_x)
-            y = (windows[WINDOW_Y, i] + down * windows[WINDOW_WIDTH, i]) * f32(scale_y) + f32(0.1)
+            x = (windows[WINDOW_X, i] + across * windows[WINDOW_WIDTH, i]) * f32(scale.across)
+            y = (windows[WINDOW_Y, i] + down * windows[WINDOW_WIDTH, i]) * f32(scale.down)
             column = min(max(np.int32(x), np.int32(0)), np.int32(columns - 1))
-            row = min(max(np.int32(y), np.int32(0)), np.int32(rows - 1))
+            row = min(max(np.int32(y + f32(0.1)), np.int32(0)), np.int32(rows - 1))
             offsets[i] = row * columns + column
         for i in range(count):
             readings[i] = pixels[offsets[i]]
         on_face = probe < _FACE_PROBES
         for i in range(count):
-            reading, z = readings[i] * f32(unit), ray_z[i]
+            reading, z = readings[i] * f32(scale.unit), ray_z[i]
             known = (reading > f32(NEAREST)) & (reading < f32(FARTHEST))
             fits = known & (reading >= near[i] * z * f32(1 - DEPTH_TOLERANCE))
             fits &= reading <= far[i] * z * f32(1 + DEPTH_TOLERANCE)
             in_band = fits & (rise[i] * reading >= low * z) & (rise[i] * reading <= high * z)
-            verdicts[i] = max(verdicts[i], np.uint8(np.uint8(fits) + np.uint8(in_band)))
+            passed = np.uint8(np.uint8(fits) + np.uint8(in_band))
+            verdicts[i] = max(verdicts[i], np.uint8(passed + np.uint8(CONTRADICTED)))
             unknown[i] += on_face & (not known)
 
+    # The room map: a face must be in front of its surface.
+    focal, centre_x, centre_y = room_intrinsics
     for i in range(count if room.size else 0):
-        x, y = focal * ray_x[i] / ray_z[i] + room_x, focal * ray_y[i] / ray_z[i] + room_y
+        x, y = focal * ray_x[i] / ray_z[i] + centre_x, focal * ray_y[i] / ray_z[i] + centre_y
         if 0 <= x < room.shape[1] and 0 <= y < room.shape[0]:
             far[i] = min(far[i], (room[int(y), int(x)] + ROOM_MARGIN) / ray_z[i])
 
+    # Where most of the face has no reading, any range in the interval will do.
     blind = np.uint8(_FACE_PROBES // 2 + 1 if rows else 0)
     for i in range(count):
         a, b = rise[i] * near[i], rise[i] * far[i]
@@ -118,69 +144,5 @@ def judge(
         no_ray = not ray_z[i] > 0
         guess = np.uint8((unknown[i] >= blind) | no_ray) * np.uint8(UNEXPECTED + (fits | no_ray))
         verdict = max(verdicts[i], np.uint8(guess))
-        verdicts[i] = verdict if verdict >= demands[i] else np.uint8(IMPOSSIBLE)
+        verdicts[i] = verdict if verdict >= demands[i] else np.uint8(SKIPPED)
     return verdicts
-
-
-@kernel
-def locate(
-    windows: Floats,
-    shapes: Floats,
-    depth: NDArray[Any],
-    scene: tuple[float, ...],
-    narrowest: float,
-    typical_size: float,
-    tallest: float,
-) -> NDArray[np.float64]:
-    """Return (n, 4, 3): each face's position above its covariance.
-
-    `windows` have no slack, and rows of `shapes` are the boxes' widths and heights. The range is
-    that of the nearest surface on the face that fits its size, or else comes from the size alone.
-    A box over `tallest` metres whose surface goes on above it is a piece of a picture, and gets a
-    range of zero. Half that is enough for one that the image's side cuts.
-    """
-    unit, scale_x, scale_y = scene[:3]
-    rows, columns = depth.shape
-    places = np.empty((len(shapes), 4, 3))
-    readings = np.empty(49)
-    for face in range(len(shapes)):
-        width, height, z = shapes[face, 0], shapes[face, 1], windows[RAY_Z, face]
-        magnification = windows[NEAR, face] * windows[WINDOW_WIDTH, face] / narrowest
-        count = 0
-        for probe in range(49 if rows else 0):
-            column = int((windows[WINDOW_X, face] + (probe % 7 - 3) * width / 10) * scale_x)
-            row = int((windows[WINDOW_Y, face] + (probe // 7 - 3) * height / 10) * scale_y)
-            if 0 <= row < rows and 0 <= column < columns:
-                reading = depth[row, column] * unit
-                fits = 0.9 * windows[NEAR, face] <= reading / z <= 1.1 * windows[FAR, face]
-                if NEAREST < reading < FARTHEST and fits:
-                    at = count
-                    while at and readings[at - 1] > reading / z:
-                        readings[at] = readings[at - 1]
-                        at -= 1
-                    readings[at] = reading / z
-                    count += 1
-        if count >= 6:
-            first, last = 0, count
-            while readings[first] < readings[count // 4] - 0.2:
-                first += 1
-            while readings[last - 1] > readings[count // 4] + 0.2:
-                last -= 1
-            distance = readings[(first + last) // 2]
-            along = 0.02 + 0.004 * distance**2
-            row = int(max(windows[WINDOW_Y, face] - 1.2 * height, 0) * scale_y)
-            column = min(max(int(windows[WINDOW_X, face] * scale_x), 0), columns - 1)
-            flat = abs(depth[min(row, rows - 1), column] * unit - distance * z) < FLAT
-            cut = not width / 2 < windows[WINDOW_X, face] < columns / scale_x - width / 2
-            tall = height * distance > tallest * magnification / (2 if cut else 1)
-            distance *= not (flat and tall)
-        else:
-            distance = typical_size * magnification / math.sqrt(width * height)
-            along = 0.14 * distance
-        sideways = 0.012 + 0.002 * distance
-        for i in range(3):
-            places[face, 0, i] = distance * windows[RAY_X + i, face]
-            for j in range(3):
-                both = np.float64(windows[RAY_X + i, face]) * windows[RAY_X + j, face]
-                places[face, 1 + i, j] = along**2 * both + sideways**2 * ((i == j) - both)
-    return places

@@ -1,27 +1,30 @@
 """For any pixel and face width: whether a face may be there, and how likely it is."""
 
-import math
-
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from face_detection_situated.face import Face
 from face_detection_situated.frame import Frame
 from face_detection_situated.geometry.depth_image import frozen
 from face_detection_situated.geometry.ray_table import ray_table
-from face_detection_situated.search import constraints
+from face_detection_situated.search import constraints, positions
 from face_detection_situated.search.constraints import (
     EXPECTED,
     FAR,
     NEAR,
     RAY_X,
     RAY_Z,
+    DepthScale,
     Floats,
+    HeightBand,
     Verdicts,
 )
+from face_detection_situated.search.relief import face_depth, is_flat
 from face_detection_situated.search.subject import BoxFit, height_density
 from face_detection_situated.settings import Settings
 
-TALLEST_FLAT = 1.05  # of the widest box: taller than nearly any face
+TALLEST_FACE = 1.05  # of the widest box: taller than nearly any face
+SAME_SURFACE = 0.06  # metres
 _NOTHING = frozen(np.zeros((0, 0), np.float32))
 _NO_RAYS = np.full((2, 2, 5), np.nan, np.float32), 1.0
 
@@ -35,7 +38,7 @@ class SearchSpace:
     """
 
     def __init__(self, frame: Frame, settings: Settings, fit: BoxFit) -> None:
-        self._settings, self._fit = settings, fit
+        self._frame, self._settings, self._fit = frame, settings, fit
         self._metres = (
             settings.min_head_breadth * fit.narrowest,
             settings.max_head_breadth * fit.widest,
@@ -48,48 +51,68 @@ class SearchSpace:
             self.narrowest = max(self.narrowest, farthest)
         self.key = (frame.image.shape[:2], camera, self.narrowest, self._metres)
 
-        self._measured, depth_scale = _NOTHING, (1.0, 1.0, 1.0)
+        self._measured, self._scale = _NOTHING, DepthScale()
         if (depth := frame.depth_image) is not None:
             self._measured = depth.values
             (rows, columns), (height, width) = depth.values.shape, frame.image.shape[:2]
-            depth_scale = (depth.unit, columns / width, rows / height)
+            self._scale = DepthScale(depth.unit, columns / width, rows / height)
         self._depth = (
             self._measured if settings.use_depth and depth and not depth.stale else _NOTHING
         )
 
-        self._ground = frame.ground if settings.use_ground else None
-        band = (0.0, 0.0, 0.0, -math.inf, math.inf)
+        self._ground, self._band = frame.ground if settings.use_ground else None, HeightBand()
         if self._ground is not None:
-            x, y, z = self._ground.up.tolist()
-            eye = self._ground.height
-            band = (x, y, z, settings.min_face_height - eye, settings.max_face_height - eye)
+            (x, y, z), eye = self._ground.up.tolist(), self._ground.height
+            lowest, highest = settings.min_face_height - eye, settings.max_face_height - eye
+            self._band = HeightBand(x, y, z, lowest, highest)
 
-        self._room, lens = _NOTHING, (0.0, 0.0, 0.0)
+        self._room = _NOTHING, (0.0, 0.0, 0.0)
         if settings.use_room and camera and frame.room is not None and frame.pose is not None:
-            self._room, lens = frame.room.seen_from(camera, frame.pose)
-        self._scene = depth_scale + band + lens
+            self._room = frame.room.seen_from(camera, frame.pose)
 
     def windows(self, boxes: Floats, slack: float) -> Floats:
         """Prepare rows of (x, y, width) for `judge`. Widths are good to a factor of `slack`."""
         return constraints.describe_windows(*self._table, boxes.copy(), slack, *self._metres)
 
     def judge(self, windows: Floats, demands: Verdicts | int) -> Verdicts:
-        """Return each window's verdict, or IMPOSSIBLE (zero) where it falls short of its demand."""
+        """Return each window's verdict, or SKIPPED (zero) where it falls short of its demand."""
         if isinstance(demands, int):
             demands = np.full(windows.shape[1], demands, np.uint8)
-        return constraints.judge(windows, demands, self._depth, self._room, self._scene)
+        return constraints.judge(
+            windows, demands, self._depth, self._scale, self._band, *self._room
+        )
 
-    def locate(self, windows: Floats, shapes: Floats) -> NDArray[np.float64]:
-        """Return (n, 4, 3), a position above a covariance for each box; NaN without a camera."""
-        return constraints.locate(
+    def locate(
+        self, windows: Floats, widths: Floats, heights: Floats, verdicts: Verdicts
+    ) -> tuple[NDArray[np.float64], NDArray[np.float64]]:
+        """Return each box's position and covariance; NaN without a camera."""
+        return positions.locate(
             windows,
-            shapes.copy(),
+            heights.copy(),
+            widths.copy(),
+            verdicts,
             self._measured,
-            self._scene,
+            self._scale,
             self._metres[0],
             self._fit.typical_size,
-            TALLEST_FLAT * self._metres[1] if self._depth.size else math.inf,
         )
+
+    def is_piece_of_picture(self, face: Face) -> bool:
+        """Return whether a face is a part of a giant one, whose width happens to fit the depth.
+
+        Such a box is too tall for a face, or the image's edge hides its height, and it is flat.
+        """
+        camera = self._frame.camera
+        if not self._depth.size or camera is None or face.position is None:
+            return False
+        _, top, _, height = face.box
+        tall = height * face.position.item(2) / camera.fy > TALLEST_FACE * self._metres[1]
+        cut = top < 0 or top + height > camera.height
+        if not (tall or cut):
+            return False
+        # Where the depth lies beside the image, most readings on a real face are of the wall.
+        placed_on_it = abs(face_depth(self._frame, face) - face.position.item(2)) < SAME_SURFACE
+        return placed_on_it and is_flat(self._frame, face)
 
     def allows(
         self, x: ArrayLike, y: ArrayLike, width: ArrayLike, slack: float = 1.0

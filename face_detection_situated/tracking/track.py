@@ -1,87 +1,121 @@
 """One face followed over time."""
 
 import math
+from collections.abc import Sequence
 
 from face_detection_situated.face import Face
 from face_detection_situated.frame import Frame
+from face_detection_situated.geometry.camera import Camera
+from face_detection_situated.tracking.assignment import assign
 
 Pixel = tuple[float, float]
 Rows = list[list[float]]  # a pose. For so few numbers plain Python is several times NumPy's speed
 
-VELOCITY_MEMORY = 0.12  # seconds
-STEADY = 0.1  # the cost of believing the image's motion over the pose
+VELOCITY_MEMORY = 0.12  # seconds over which a velocity is averaged
+MIN_DEPTH = 0.05  # metres; a point that is nearer, or behind the camera, has no pixel
+
+# The gate: how far from its prediction a face may be. It widens while the face is unseen.
+SWERVE_SPEED, MAX_SWERVE = 8.0, 3.0  # a person's change of course: face sizes a second, and sizes
+POSE_ERROR = 0.12  # radians by which a late pose may be off. Half is allowed at once,
+POSE_ERROR_GROWTH = 5.0  # and the rest at this share a second
+
+# A match's cost adds up squared errors, each over what is allowed. Above 1 it is somebody else.
+IMAGE_MOTION_PENALTY = 0.1  # a second unseen, for believing the image's motion over the pose
+SIZE_CHANGE, SIZE_CHANGE_RATE = 0.7, 1.0  # the logarithm of the sizes' ratio; and more a second
+RANGE_SIGMAS = 6
+RANGE_CHANGE, WALKING_SPEED = 0.8, 3.0  # metres; and more a second
+MAX_RANGE_COST = 0.5  # depth can jump to the background, so the range alone never parts a match
 
 
 class Track:
-    """A face's last sighting, and two guesses at where it is now.
+    """A face's last detection, and two predictions of where it is now.
 
-    One guess moves the face by the camera's pose and then by its own velocity. The other continues
-    its motion in the image, and holds when the pose is missing, late or has jumped.
+    One prediction moves the face by the camera's pose and then by its own velocity. The other
+    continues its motion in the image, and holds when the pose is missing, late or has jumped.
+
+    Attributes:
+        predictions: The face's centre in this frame, the more trusted one first.
     """
 
     def __init__(self, name: str, face: Face, pose: Rows | None, stamp: float) -> None:
         self.id = name
-        self._drift: Pixel | None = None  # pixels a second, in the image
-        self._own: Pixel | None = None  # the same, less the camera's part
+        self._image_velocity: Pixel | None = None  # pixels a second
+        self._own_velocity: Pixel | None = None  # the same, less the camera's part
+        self._gate = 0.0
         self._remember(face, pose, stamp)
 
     def _remember(self, face: Face, pose: Rows | None, stamp: float) -> None:
         self.face, self.stamp = face, stamp
-        self.guesses = [face.centre]
-        self._still: Pixel | None = None
+        self.predictions = [face.centre]
+        self._if_still: Pixel | None = None  # where the face is now if only the camera has moved
         self._point = None
         if pose and face.position is not None:
             x, y, z = face.position.tolist()
             self._point = [a * x + b * y + c * z + d for a, b, c, d in pose]
 
     def predict(self, frame: Frame, pose: Rows | None, stamp: float) -> None:
-        """Set `guesses` for this frame, the more trusted one first."""
-        elapsed = stamp - self.stamp
-        # How many pixels off a guess can be: a person's swerve, plus a late pose.
-        size = math.sqrt(self.face.box[2] * self.face.box[3])
-        turn = 0.12 * (frame.camera.fx if frame.camera else frame.image.shape[1])
-        self._reach = size * (1 + min(8 * elapsed, 3)) + turn * min(0.5 + 5 * elapsed, 1)
-        self.guesses = [_moved(self.face.centre, self._drift, elapsed)]
-        self._still = None
-        if self._point and pose and (camera := frame.camera):
-            u, v, w, _ = (at - row[3] for at, row in zip(self._point, pose, strict=True))
-            x, y, z, _ = (a * u + b * v + c * w for a, b, c, _ in zip(*pose, strict=True))
-            if z > 0.05:
-                if camera.is_pinhole:
-                    x, y = camera.fx * x / z + camera.cx, camera.fy * y / z + camera.cy
-                else:
-                    x, y = camera.project((x, y, z))[0].tolist()
-                self._still = x + 0.5, y + 0.5
-                self.guesses.insert(0, _moved(self._still, self._own, elapsed))
+        """Set `predictions` for this frame."""
+        elapsed, camera = stamp - self.stamp, frame.camera
+        swerve = self.face.size * (1 + min(SWERVE_SPEED * elapsed, MAX_SWERVE))
+        turn = POSE_ERROR * (camera.fx if camera else frame.image.shape[1])
+        self._gate = swerve + turn * min(0.5 + POSE_ERROR_GROWTH * elapsed, 1)
+        self.predictions = [_moved(self.face.centre, self._image_velocity, elapsed)]
+        self._if_still = None
+        if self._point and pose and camera:
+            self._if_still = _pixel_of(self._point, pose, camera)
+        if self._if_still:
+            self.predictions.insert(0, _moved(self._if_still, self._own_velocity, elapsed))
+
+    def hints(self) -> list[tuple[float, ...]]:
+        """Return the centre and the box's size at each place where the face should be."""
+        first, last, size = self.predictions[0], self.predictions[-1], self.face.box[2:]
+        apart = math.dist(first, last) > size[0] / 4
+        return [(*first, *size), (*last, *size)] if apart else [(*first, *size)]
 
     def cost(self, face: Face, stamp: float) -> float:
         """Return how unlike this track `face` is. Above 1 it is somebody else."""
-        old = self.face
-        centre, guesses = face.centre, self.guesses
-        by_pose, by_image = math.dist(centre, guesses[0]), math.dist(centre, guesses[-1])
-        if by_pose > self._reach and by_image > self._reach:
+        old, centre, elapsed = self.face, face.centre, stamp - self.stamp
+        by_pose = math.dist(centre, self.predictions[0]) / self._gate
+        by_image = math.dist(centre, self.predictions[-1]) / self._gate
+        if by_pose > 1 and by_image > 1:
             return math.inf
-        steady = (by_image / self._reach) ** 2 + STEADY * (stamp - self.stamp)
-        cost = min((by_pose / self._reach) ** 2, steady)
-        growth = math.log(face.box[2] * face.box[3] / (old.box[2] * old.box[3])) / 2
-        cost += (growth / (0.7 + stamp - self.stamp)) ** 2
+        cost = min(by_pose**2, by_image**2 + IMAGE_MOTION_PENALTY * elapsed)
+        cost += (math.log(face.size / old.size) / (SIZE_CHANGE + SIZE_CHANGE_RATE * elapsed)) ** 2
         if face.position is not None and old.position is not None:
             assert face.covariance is not None and old.covariance is not None
-            variance = face.covariance.item(8) + old.covariance.item(8)
-            allowed = 36 * variance + (0.8 + 3 * (stamp - self.stamp)) ** 2
-            cost += min(0.5, (face.position.item(2) - old.position.item(2)) ** 2 / allowed)
+            variance = face.covariance.item(2, 2) + old.covariance.item(2, 2)
+            allowed = RANGE_SIGMAS**2 * variance + (RANGE_CHANGE + WALKING_SPEED * elapsed) ** 2
+            change = face.position.item(2) - old.position.item(2)
+            cost += min(MAX_RANGE_COST, change**2 / allowed)
         return cost
 
     def correct(self, face: Face, pose: Rows | None, stamp: float) -> None:
-        """Take `face` as this track's new sighting."""
-        elapsed = stamp - self.stamp
-        self._drift = _blend(self._drift, self.face.centre, face.centre, elapsed)
-        if self._still is not None:
-            misses = [math.dist(face.centre, guess) for guess in self.guesses]
-            pose_agrees = misses[0] < misses[1] + face.box[2] / 2
-            if pose_agrees:
-                self._own = _blend(self._own, self._still, face.centre, elapsed)
+        """Take `face` as this track's new detection."""
+        elapsed, centre = stamp - self.stamp, face.centre
+        self._image_velocity = _blend(self._image_velocity, self.face.centre, centre, elapsed)
+        if self._if_still is not None:
+            by_pose, by_image = (math.dist(centre, place) for place in self.predictions)
+            if by_pose < by_image + face.box[2] / 2:  # otherwise the pose is late or has jumped
+                self._own_velocity = _blend(self._own_velocity, self._if_still, centre, elapsed)
         self._remember(face, pose, stamp)
+
+
+def match(faces: Sequence[Face], tracks: Sequence[Track], stamp: float) -> list[int | None]:
+    """Return the index of each face's track, or None for a new face."""
+    return assign([[track.cost(face, stamp) for track in tracks] for face in faces])
+
+
+def _pixel_of(point: list[float], pose: Rows, camera: Camera) -> Pixel | None:
+    """Return where a point in the fixed frame shows, counted from the image's corner."""
+    u, v, w, _ = (at - row[3] for at, row in zip(point, pose, strict=True))
+    x, y, z, _ = (a * u + b * v + c * w for a, b, c, _ in zip(*pose, strict=True))
+    if z <= MIN_DEPTH:
+        return None
+    if camera.is_pinhole:
+        x, y = camera.fx * x / z + camera.cx, camera.fy * y / z + camera.cy
+    else:
+        x, y = camera.project((x, y, z))[0].tolist()
+    return x + 0.5, y + 0.5
 
 
 def _moved(pixel: Pixel, velocity: Pixel | None, seconds: float) -> Pixel:

@@ -12,7 +12,7 @@ from face_detection_situated import Detector, Frame, Ground, InputError, Setting
 from face_detection_situated.classifiers.models import WINDOW_CLASSIFIERS, WINDOW_MODELS, checksums
 from face_detection_situated.evaluation.labelled import read_examples
 from face_detection_situated.evaluation.scoring import Tally, matches
-from face_detection_situated.files import write_image
+from face_detection_situated.image_files import write_image
 
 
 @pytest.fixture(scope="module")
