@@ -13,9 +13,9 @@ from benchmarks.data import DATA, YUNET
 from benchmarks.other_peers import other_peers
 from face_detection_situated import Detector, Frame
 from face_detection_situated.evaluation.labelled import Example, read_examples
-from face_detection_situated.evaluation.plots import save
 from face_detection_situated.evaluation.race import FULL_PEER, Finder, Race, peers
 from face_detection_situated.evaluation.scoring import Tally
+from face_detection_situated.figures import write_figure
 
 REPEATS = 3
 
@@ -85,7 +85,7 @@ def plot(result: Race, path: Path) -> None:
     axes.margins(0.2, 0.08)
     axes.grid(alpha=0.3, which="both")
     axes.legend(loc="lower left")
-    save(figure, path)
+    write_figure(path, figure, dpi=120, bbox_inches="tight")
 
 
 def main() -> None:

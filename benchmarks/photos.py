@@ -15,7 +15,6 @@ from face_detection_situated import Frame
 from face_detection_situated.evaluation.labelled import Box, read_examples
 from face_detection_situated.evaluation.race import FULL_PEER, whole_frame_yunet
 from face_detection_situated.evaluation.scoring import matches
-from face_detection_situated.files import read_image
 
 MIN_WIDTH = 24
 GROUP_WIDTH = 32  # pixels: a face at about 2.3 m
@@ -45,7 +44,7 @@ def crops(folder: Path) -> Iterator[Portrait]:
         groups[f"UTKFace, {UTKFACE[fields[2]]}" if is_utkface else path.parent.name].append(path)
     for group, paths in sorted(groups.items()):
         for index in np.random.default_rng(0).permutation(len(paths))[:GROUP_SIZE]:
-            image = read_image(paths[index], cv2.IMREAD_COLOR)
+            image = cv2.imread(str(paths[index]))
             height, width = image.shape[:2]
             if width >= 2 * GROUP_WIDTH:
                 yield group, image, (0.1 * width, 0.1 * height, 0.8 * width, 0.8 * height)

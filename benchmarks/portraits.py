@@ -11,7 +11,8 @@ from numpy.typing import NDArray
 
 from benchmarks.data import DATA
 from face_detection_situated.face import LANDMARK_NAMES
-from face_detection_situated.files import read_image
+from face_detection_situated.geometry.camera import to_grey
+from face_detection_situated.image_files import read_image
 from face_detection_situated.parts.normalisation import four_parts
 
 TOLERANCE = 0.25  # of the distance between the eyes
@@ -62,7 +63,7 @@ def records(name: str) -> list[dict]:
 
 def read_grey(path: Path) -> NDArray[np.uint8]:
     """Return an image file as grey."""
-    return read_image(path, cv2.IMREAD_GRAYSCALE)
+    return to_grey(read_image(path))
 
 
 def labelled_parts(face: dict) -> NDArray[np.float64]:

@@ -1,24 +1,24 @@
 """Video through the tracker: `python -m benchmarks.video`."""
 
 from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 
 import cv2
 
 from benchmarks import composed
 from benchmarks.data import DATA, YUNET
-from face_detection_situated import Detector, Frame, Tracker
-from face_detection_situated.evaluation.labelled import Example, read_examples
+from face_detection_situated import Detector, Tracker
+from face_detection_situated.evaluation.labelled import read_examples
 from face_detection_situated.evaluation.race import FULL_PEER, Race, peers
 
 Clip = Iterable[composed.Labelled]
 
 
-def race(title: str, clips: Iterable[Clip], *, same_people: bool = True) -> None:
+def race(title: str, clips: Iterable[Clip]) -> None:
     """Print a race in which each clip gets new trackers. First frames and sweeps are timed too.
 
-    If each label is the same person throughout a clip, also count how long a face took to be
-    reported once the full-size peer had it, and how often its id changed while it stayed in view.
+    Each label is the same person throughout a clip. Also count how long a face took to be reported
+    once the full-size peer had it, and how often its id changed while it stayed in view.
     """
     detectors = {"builtin": Detector(), "yunet": Detector(YUNET)}
     result = Race({name: detector.detect for name, detector in detectors.items()} | peers(YUNET))
@@ -46,29 +46,19 @@ def race(title: str, clips: Iterable[Clip], *, same_people: bool = True) -> None
                 if face:
                     ids[key] = face.id
     print(f"\n### {title} ({result.results[FULL_PEER].tally.frames} frames)\n\n{result.table()}\n")
-    for name, counts in waits.items() if same_people else ():
+    for name, counts in waits.items():
         print(
             f"{name}: {counts.total() - counts[4]} of {counts.total()} new faces reported within "
             f"3 frames; {switches[name]} changes of id"
         )
 
 
-def consecutive(examples: list[Example], rate: float) -> Iterator[composed.Labelled]:
-    """Yield real consecutive frames, there and back four times. Their true rate is not recorded."""
-    frames = [(example.frame(), example.labels) for example in examples]
-    for index, (frame, labels) in enumerate((frames + frames[-2:0:-1]) * 4):
-        yield Frame(frame.image, frame.camera, frame.depth, frame.ground, index / rate), labels
-
-
 def main() -> None:
     """Print every table for video."""
     cv2.setNumThreads(1)
     people = read_examples(DATA / "rgbd_people")
-    run = [e for e in people if e.record.get("sequence") == "confusao"]
-    run = [example for example in run if 100 <= example.record["frame"] <= 117]
     with_faces = [e for e in people if not all(label.ignore for label in e.labels)]
     for rate in (30, 5):
-        race(f"Consecutive real frames, {rate} Hz", [consecutive(run, rate)], same_people=False)
         turning = (composed.turning_over(example, rate, 2) for example in with_faces[::6])
         race(f"A camera turning over real frames, {rate} Hz", turning)
         clips = (composed.moving_clip(composed.camera(640, 480), s, rate, 5) for s in range(5))

@@ -1,23 +1,17 @@
 """Reading users' files with clear errors, and writing files atomically."""
 
-import io
+import fcntl
 import os
+import stat
 import tempfile
-import warnings
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
-import cv2
-import numpy as np
-from numpy.typing import NDArray
-
 from face_detection_situated.errors import InputError
-from face_detection_situated.geometry.camera import MAX_PIXELS, check_image_size
 
 MAX_TEXT_BYTES = 1 << 20
-MAX_IMAGE_BYTES = 1 << 28
 
 
 def read_bytes(path: Path, limit: int) -> bytes:
@@ -54,41 +48,24 @@ def parse_yaml(text: str, path: Path) -> Any:
         raise InputError(f"{path}{where} is not valid YAML: {problem}") from error
 
 
-def decode_image(data: Any, flags: int, what: str) -> NDArray[Any]:
-    """Decode a PNG, a JPEG or the like. `what` names it in the error."""
-    from PIL import Image  # noqa: PLC0415 - slow to import
-
-    # A small file can describe a vast image, so its header is read first.
-    try:
-        with warnings.catch_warnings():
-            warnings.simplefilter("ignore")
-            size = Image.open(io.BytesIO(data)).size
-    except Image.DecompressionBombError as error:
-        raise InputError(f"{what} is over the limit of {MAX_PIXELS >> 20} megapixels") from error
-    except Exception:  # OpenCV knows more formats, and has the last word
-        size = 1, 1
-    check_image_size(*size)
-    try:
-        image = cv2.imdecode(np.frombuffer(data, np.uint8), flags)
-    except cv2.error:
-        image = None
-    if image is None:
-        raise InputError(f"{what} is not an image that can be decoded")
-    check_image_size(image.shape[1], image.shape[0])
-    return image
-
-
-def read_image(path: Path, flags: int = cv2.IMREAD_ANYCOLOR) -> NDArray[Any]:
-    """Return an image file as 8-bit BGR or grey, unless `flags` say otherwise."""
-    return decode_image(read_bytes(path, MAX_IMAGE_BYTES), flags, str(path))
+def refuse_unwritable(path: Path) -> None:
+    """Refuse to replace anything but a plain file that its owner may write."""
+    if path.exists() and not path.is_file():
+        raise InputError(f"cannot write {path}: it exists and is not a plain file")
+    # Replacing a file needs only its folder's permission, and root needs none, so this must ask.
+    if path.exists() and not (path.stat().st_mode & stat.S_IWUSR and os.access(path, os.W_OK)):
+        raise InputError(f"cannot write {path}: it is read-only")
 
 
 @contextmanager
-def replacing(path: Path) -> Iterator[Path]:
-    """Yield a scratch path with the same name, which becomes `path` if no error is raised."""
+def replacing(path: Path, *, like: Path | None = None, mode: int | None = None) -> Iterator[Path]:
+    """Yield a scratch path with the same name, which becomes `path` if no error is raised.
+
+    The new file gets the mode and the owner of the one that it replaces, or of `like`, unless a
+    `mode` is given.
+    """
+    refuse_unwritable(path)
     target = path.resolve()
-    if target.exists() and not target.is_file():
-        raise InputError(f"cannot write {path}: it exists and is not a plain file")
     try:
         scratch = tempfile.TemporaryDirectory(prefix=".partial-", dir=target.parent)
     except OSError as error:
@@ -99,28 +76,37 @@ def replacing(path: Path) -> Iterator[Path]:
         for part in [draft] if draft.is_file() else draft.iterdir():
             with part.open("rb") as file:
                 os.fsync(file.fileno())
+        if (model := like or target).is_file():
+            old = model.stat()
+            with suppress(OSError):  # only root may give a file away, and FAT has no owners
+                os.chown(draft, old.st_uid, old.st_gid)
+            mode = stat.S_IMODE(old.st_mode) if mode is None else mode
+        if mode is not None and mode != stat.S_IMODE(draft.stat().st_mode):
+            draft.chmod(mode)
         draft.replace(target)
 
 
-def write_bytes(path: Path, data: bytes) -> None:
+def write_bytes(path: Path, data: bytes, *, like: Path | None = None) -> None:
     """Write a file whole or not at all."""
-    with replacing(path) as draft:
+    with replacing(path, like=like) as draft:
         draft.write_bytes(data)
 
 
-def write_image(path: Path, image: NDArray[Any]) -> None:
-    """Write an image in the format that its suffix names."""
-    if not cv2.haveImageWriter(path.name):
-        raise InputError(f"cannot write {path}: end its name with .png or .jpg")
-    write_bytes(path, cv2.imencode(path.suffix, image)[1].tobytes())
+@contextmanager
+def locked(path: Path) -> Iterator[None]:
+    """Make programs that read, change and write back a file take turns."""
+    folder = os.open(path.resolve().parent, os.O_RDONLY)  # the file itself gets replaced
+    try:
+        fcntl.flock(folder, fcntl.LOCK_EX)
+        yield
+    finally:
+        os.close(folder)
 
 
-def refuse_clashes(inputs: list[Path], outputs: list[Path]) -> None:
-    """Refuse an output that would replace an input, a part of one, or another output."""
-    taken = {path.resolve(): path for path in inputs}
-    for output in outputs:
-        resolved = output.resolve()
-        inside = resolved.exists() and taken.get(resolved.parent)
-        if clash := taken.get(resolved) or inside:
-            raise InputError(f"writing {output} would overwrite {clash}; choose another name")
-        taken[resolved] = output
+@contextmanager
+def plain_name(path: Path) -> Iterator[str]:
+    """Yield an ASCII name that leads to `path`. OpenCV crashes on one that is not UTF-8."""
+    with tempfile.TemporaryDirectory(prefix="fds-") as folder:
+        link = Path(folder, "file" + (path.suffix if path.suffix.isascii() else ""))
+        link.symlink_to(path.resolve())
+        yield str(link)

@@ -13,8 +13,7 @@ from face_detection_situated.calibration.board import Bytes, View
 from face_detection_situated.calibration.finding import SEARCH_SIDES, as_grey, shrunk
 from face_detection_situated.calibration.lens import LensCalibration
 from face_detection_situated.calibration.lens_solver import rms
-from face_detection_situated.errors import InputError
-from face_detection_situated.files import replacing
+from face_detection_situated.figures import write_figure
 
 MISSING, KEPT, SEEN = (60, 60, 230), (90, 200, 90), (0, 220, 255)
 LINE, LINES = 20, 4  # pixels; rows of text under the image
@@ -45,17 +44,10 @@ def guidance(
     return canvas
 
 
-def check_plot_name(path: Path) -> None:
-    """Refuse a name that no plot can have."""
-    if path.suffix.lower() not in {".png", ".jpg", ".pdf", ".svg"}:
-        raise InputError(f"cannot write {path}: end its name with .png, .jpg, .pdf or .svg")
-
-
-def plot_residuals(path: Path, result: LensCalibration) -> None:
+def plot_residuals(path: Path, result: LensCalibration, author: str) -> None:
     """Draw each corner's error where it lies, all errors together, and each view's."""
     from matplotlib.figure import Figure  # noqa: PLC0415 - slow to import
 
-    check_plot_name(path)
     camera, errors = result.camera, np.vstack(result.residuals)
     pixels = np.vstack([view.pixels for view in result.views])
     gain = float(f"{0.015 * camera.width / max(result.error, 1e-3):.1g}")
@@ -70,5 +62,4 @@ def plot_residuals(path: Path, result: LensCalibration) -> None:
     each.bar(range(1, len(result.views) + 1), [rms(some) for some in result.residuals])
     each.locator_params(axis="x", integer=True)
     each.set(title="Each view that was used", ylabel="px RMS")
-    with replacing(path) as draft:
-        figure.savefig(draft, dpi=90, format=path.suffix.lower()[1:])
+    write_figure(path, figure, author, dpi=90)

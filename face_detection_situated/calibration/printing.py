@@ -7,7 +7,7 @@ import numpy as np
 from face_detection_situated.calibration.board import Board, Floats
 from face_detection_situated.calibration.markers import marker_cells
 from face_detection_situated.errors import InputError
-from face_detection_situated.files import replacing
+from face_detection_situated.figures import write_figure
 
 # Millimetres, from the smallest.
 PAPERS = {
@@ -55,7 +55,7 @@ def _sheet(board: Board, paper: str) -> tuple[str, Floats]:
     return (name, sheets[name]) if name else ("a custom sheet", needed + 1000 * board.square)
 
 
-def write_board(path: Path, board: Board, paper: str = "") -> str:
+def write_board(path: Path, board: Board, paper: str = "", author: str = "") -> str:
     """Write a PDF, SVG or PNG, by default on the smallest A paper that fits; return the paper."""
     from matplotlib.figure import Figure  # noqa: PLC0415 - slow to import
     from matplotlib.patches import PathPatch  # noqa: PLC0415
@@ -80,6 +80,5 @@ def write_board(path: Path, board: Board, paper: str = "") -> str:
     axes.text(MARGIN, 8, caption, size=7, color="0.5")
     axes.text(MARGIN + 102, height - 6.3, "100 mm when printed at 100%", size=7, color="0.5")
     dots = 10 if width * height * 100 < MAX_PNG_PIXELS else (MAX_PNG_PIXELS / width / height) ** 0.5
-    with replacing(path) as draft:
-        figure.savefig(draft, dpi=dots * INCH, format=path.suffix.lower()[1:])
+    write_figure(path, figure, author, dpi=dots * INCH)
     return paper

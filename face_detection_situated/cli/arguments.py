@@ -2,19 +2,32 @@
 
 import argparse
 import dataclasses
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Any
 
 from face_detection_situated.classifiers.models import ModelChoice
+from face_detection_situated.cli.config_file import read_config
 from face_detection_situated.detector import Detector
-from face_detection_situated.errors import InputError
-from face_detection_situated.files import parse_yaml, read_text
 from face_detection_situated.messages.stream_settings import StreamSettings
 from face_detection_situated.options import Options, refuse_unknown
+from face_detection_situated.output_rules import check_outputs
+from face_detection_situated.parts.gallery import GallerySettings
 from face_detection_situated.settings import Settings
 
 _SHARED_WITH_THE_NODE = (ModelChoice, Settings, StreamSettings)
+_OUTPUT_OPTIONS = {
+    "aligned",
+    "annotate",
+    "explain",
+    "map",
+    "out",
+    "out_bag",
+    "plot",
+    "residuals",
+    "video",
+}
+_FILE_SETTINGS = ("map_file", "model", "peer")  # text that may name a file
 
 
 def add_options(
@@ -43,33 +56,36 @@ def add_detector_options(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--config", type=Path, metavar="FILE", help="Settings in YAML. Options override them."
     )
+    parser.add_argument(
+        "--namespace", metavar="NAME", help="Which camera, if --config has sections for several."
+    )
     add_options(parser, "model", ModelChoice)
     add_options(parser, "what to look for", Settings)
 
 
-def _read_settings(path: Path) -> dict[str, Any]:
-    """Read a flat file, the detector node's parameter file, or the record of an earlier run."""
-    values = parse_yaml(read_text(path), path) or {}
-    if isinstance(values, Mapping) and "weights" in values and "settings" in values:
-        values = {"model": values.get("model"), **values["settings"]}
-    if not isinstance(values, Mapping):
-        raise InputError(f"{path} must hold lines of `name: value`")
-    nodes = [name for name in values if str(name).rpartition("/")[2] in {"face_detector", "**"}]
-    try:
-        sections = [values[name]["ros__parameters"] for name in sorted(nodes, key=len)] or [values]
-        pairs = [pair for section in sections for pair in section.items()]
-    except (KeyError, TypeError, AttributeError) as error:
-        raise InputError(f"{path}: {nodes[0]} must hold `ros__parameters`") from error
-    settings = {"_".join(str(name).lower().replace("-", " ").split()): v for name, v in pairs}
-    settings.pop("use_sim_time", None)
-    known = [name for group in _SHARED_WITH_THE_NODE for name in group.names()]
-    refuse_unknown(list(settings), known, str(path))
-    return settings
-
-
 def chosen(args: argparse.Namespace) -> dict[str, Any]:
     """Return the settings that the user gave, by file and then by option."""
-    return (_read_settings(args.config) if args.config else {}) | vars(args)
+    settings = read_config(args.config, args.namespace) if args.config else {}
+    known = [name for group in _SHARED_WITH_THE_NODE for name in group.names()]
+    refuse_unknown(list(settings), known, str(args.config))
+    return settings | vars(args)
+
+
+def input_files(values: Mapping[str, Any]) -> list[Path]:
+    """Return every file and folder that a command's options tell it to read."""
+    given = [value for name, value in values.items() if name not in _OUTPUT_OPTIONS]
+    paths = [x for value in given for x in (value if isinstance(value, list) else [value])]
+    paths += [Path(values[name]).expanduser() for name in _FILE_SETTINGS if values.get(name)]
+    if values.get("gallery"):
+        paths.append(GallerySettings.pick(values).path)
+    return [path for path in paths if isinstance(path, Path) and path.exists()]
+
+
+def protect_files(
+    values: Mapping[str, Any], named: Iterable[Path | None] = (), own: Iterable[Path | None] = ()
+) -> None:
+    """Apply `check_outputs` to a command's options. An output that is None was not asked for."""
+    check_outputs(values["command"], input_files(values), filter(None, named), filter(None, own))
 
 
 def detector_from(values: Mapping[str, Any]) -> Detector:

@@ -19,10 +19,12 @@ from face_detection_situated.cli.arguments import (
     add_options,
     chosen,
     detector_from,
+    protect_files,
 )
+from face_detection_situated.cli.config_file import is_run_record
 from face_detection_situated.detector import Detector
 from face_detection_situated.errors import InputError
-from face_detection_situated.files import refuse_clashes, replacing
+from face_detection_situated.files import replacing
 from face_detection_situated.geometry.camera_file import read_camera
 from face_detection_situated.messages.stream_settings import StreamSettings
 from face_detection_situated.parts.gallery import GallerySettings
@@ -57,8 +59,7 @@ def add_replay_options(parser: argparse.ArgumentParser, count: str | None = None
 
 def replay_from(bag: Bag, values: Mapping[str, Any]) -> Replay:
     """Return the replay that these options describe."""
-    camera = read_camera(values["camera"]) if values["camera"] else None
-    return Replay(bag, Topics.pick(values), StreamSettings.pick(values), camera)
+    return Replay(bag, Topics.pick(values), StreamSettings.pick(values), values["camera"])
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -122,26 +123,39 @@ def _terms(values: Mapping[str, Any], detector: Detector, namer: Namer | None) -
         __version__,
         checksums(detector.model),
         [asdict(group.pick(values)) for group in groups],
-        values["camera"] and asdict(read_camera(values["camera"])),
+        values["camera"]
+        and [asdict(read_camera(values["camera"], rectified=r)) for r in (False, True)],
         namer and namer.record,
         [values["frame"], values["shade"]],
     ]
 
 
+def _write_record(
+    stack: ExitStack, values: Mapping[str, Any], job: BagJob, record: dict[str, Any]
+) -> None:
+    """Have the record of a run appear when `stack` closes, if that destroys nothing."""
+    earlier, text = job.recorded(), json.dumps(record, indent=2) + "\n"
+    if earlier == json.loads(text):
+        return  # which lets --config repeat a run in place
+    # With several bags the user has named only folders, so each file is a side file.
+    unnamed = [job.record, job.out, job.video] if job.one_of_many else [job.record]
+    if is_run_record(earlier):
+        protect_files(values, named=[job.record])
+    else:
+        protect_files(values, own=unnamed)
+    stack.enter_context(replacing(job.record)).write_text(text, encoding="utf-8")
+
+
 def _track(values: Mapping[str, Any], detector: Detector, namer: Namer | None, job: BagJob) -> None:
     """Write one bag's outputs, with a record of the run beside the first."""
     frame, start = values["frame"], time.monotonic()
-    records = [job.record] if job.outputs else []
     with Bag(job.bag) as bag, ExitStack() as stack:
-        inputs = filter(None, [bag.path, values["camera"], namer.path if namer else None])
         replay = replay_from(bag, values)
         places, detector.prior = replay.settings.place_path, replay.settings.saved_prior()
-        room = [Path(replay.settings.map_file)] if replay.settings.map_file else []
-        refuse_clashes([*inputs, *room], job.outputs + records + ([places] if places else []))
-        for path in records:  # entered first, so it appears last: it says that the job is done
+        protect_files({**values, "bag": bag.path}, named=[job.out, job.video, places])
+        if job.outputs:  # entered first, so it appears last: it says that the job is done
             record = running.run_record(replay, detector) | job.receipt
-            text = json.dumps(record | ({"gallery": namer.record} if namer else {}), indent=2)
-            stack.enter_context(replacing(path)).write_text(text + "\n", encoding="utf-8")
+            _write_record(stack, values, job, record | ({"gallery": namer.record} if namer else {}))
         sinks = [] if job.outputs else [outputs.lines_to(sys.stdout, frame)]
         if job.out:
             sinks.append(stack.enter_context(outputs.lines_output(job.out, frame)))
@@ -158,11 +172,13 @@ def _track(values: Mapping[str, Any], detector: Detector, namer: Namer | None, j
             raise InputError(f"no image can be placed in the frame {frame!r}: {cause}")
 
     if places and detector.prior:
-        detector.prior.save(places)
+        detector.prior.merge_into(places)
     prefix = f"{job.bag}: " if job.one_of_many else ""
     _report(replay, bool(frame), prefix)
     if not values["quiet"]:
         used = ", ".join(f"{role} {topic}" for role, topic in replay.roles.items())
         speed = totals.frames / (time.monotonic() - start)
         found = f"{totals.faces} faces in {totals.frames} frames"
+        if totals.rejected:
+            found += f" (and {totals.rejected} still ones that depth rejects)"
         sys.stderr.write(f"{prefix}{found}, {speed:.0f} frames a second; {used}\n")

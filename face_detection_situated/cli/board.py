@@ -5,7 +5,7 @@ from pathlib import Path
 
 from face_detection_situated.calibration.board import Board
 from face_detection_situated.calibration.printing import PAPERS, write_board
-from face_detection_situated.cli.arguments import add_options
+from face_detection_situated.cli.arguments import add_options, protect_files
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -19,5 +19,6 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace) -> None:
     """Write the board."""
     board = Board.pick(vars(args))
-    paper = write_board(args.out, board, args.paper or "")
+    protect_files(vars(args), own=[args.out])
+    paper = write_board(args.out, board, args.paper or "", args.command)
     print(f"wrote {args.out}: a {board} on {paper}; print it at 100%, and measure a square")

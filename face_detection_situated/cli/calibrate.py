@@ -14,13 +14,13 @@ from face_detection_situated.calibration.lens import LensCalibration
 from face_detection_situated.calibration.lens_views import LensViews
 from face_detection_situated.calibration.mount import Mount
 from face_detection_situated.calibration.mount_views import MountViews
-from face_detection_situated.calibration.pictures import check_plot_name, plot_residuals
+from face_detection_situated.calibration.pictures import plot_residuals
 from face_detection_situated.calibration.reports import Result, describe, record
 from face_detection_situated.calibration.settings import LensSettings, MountSettings
-from face_detection_situated.cli.arguments import add_options
+from face_detection_situated.cli.arguments import add_options, protect_files
 from face_detection_situated.cli.calibrate_sources import Shot, Sources, files_in
 from face_detection_situated.errors import InputError
-from face_detection_situated.files import refuse_clashes
+from face_detection_situated.figures import check_plot_name
 from face_detection_situated.geometry.camera import Camera
 from face_detection_situated.geometry.camera_file import read_camera, write_camera, write_keeping
 from face_detection_situated.geometry.depth_file import read_depth
@@ -86,12 +86,9 @@ def _check(args: argparse.Namespace) -> None:
     for path in outputs:
         if not path.resolve().parent.is_dir():
             raise InputError(f"cannot write {path}: its folder does not exist")
-    inputs = files_in(
-        [p for some in (args.paths, args.depth, args.grid, args.drive) for p in some or ()]
-    )
-    refuse_clashes(
-        inputs + ([args.camera] if args.camera and args.method == "mount" else []), outputs
-    )
+    # Improving a lens's file in place loses nothing: the old one is kept beside it.
+    improved = {} if args.method == "mount" else {"camera": None}
+    protect_files(vars(args) | improved, named=[args.out], own=[args.residuals])
 
 
 def _progress(args: argparse.Namespace, sources: Sources) -> Iterator[Shot]:
@@ -115,7 +112,7 @@ def _mount(args: argparse.Namespace, sources: Sources, camera: Camera | None) ->
         raise InputError(f"there are {count} images but {len(depths)} --depth files")
     unit = StreamSettings.pick(values).depth_unit
     for index, shot in enumerate(_progress(args, sources)):
-        if views is None and (lens := camera or shot.frame.camera):
+        if views is None and (lens := shot.frame.camera or camera):
             views = MountViews(board, lens, settings.thickness)
         if views is None:
             break
@@ -132,7 +129,7 @@ def run(args: argparse.Namespace) -> None:
     _check(args)
     lens, stream = LensSettings.pick(vars(args)), StreamSettings.pick(vars(args))
     camera = read_camera(args.camera) if args.camera else None
-    sources, frame_id = Sources(vars(args), camera), ""
+    sources, frame_id = Sources(vars(args)), ""
     result: Result
     if args.method == "lens":
         result = _lens(args, sources, lens.model)
@@ -155,7 +152,7 @@ def run(args: argparse.Namespace) -> None:
     elif args.out and not isinstance(result, Mount) and result.camera:
         kept = write_camera(args.out, result.camera, lens.camera_name)
     if args.residuals and isinstance(result, LensCalibration):
-        plot_residuals(args.residuals, result)
+        plot_residuals(args.residuals, result, args.command)
     print(json.dumps(record(result, frames)) if args.json else describe(result, frames))
     if args.out:
         print(f"wrote {args.out}" + (f"; the old file is {kept}" if kept else ""), file=sys.stderr)

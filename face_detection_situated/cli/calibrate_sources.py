@@ -14,9 +14,11 @@ from numpy.typing import NDArray
 from face_detection_situated.calibration.settings import MountSettings
 from face_detection_situated.calibration.sightings import Placement
 from face_detection_situated.errors import InputError
-from face_detection_situated.files import read_image
+from face_detection_situated.files import plain_name
 from face_detection_situated.frame import Frame
-from face_detection_situated.geometry.camera import Camera
+from face_detection_situated.geometry.camera import to_grey
+from face_detection_situated.geometry.camera_file import read_camera
+from face_detection_situated.image_files import read_image
 from face_detection_situated.messages.camera_info import is_rectified
 from face_detection_situated.messages.frames import FrameBuilder
 from face_detection_situated.messages.headers import frame_of
@@ -74,9 +76,8 @@ def files_in(paths: Sequence[Path]) -> list[Path]:
 class Sources:
     """Reads images. What cannot be read is passed over with one warning for each cause."""
 
-    def __init__(self, values: Mapping[str, Any], camera: Camera | None) -> None:
-        """`camera`, if given, stands in for a bag's CameraInfo."""
-        self._values, self._camera = values, camera
+    def __init__(self, values: Mapping[str, Any]) -> None:
+        self._values = values
         self._for_mount = values["method"] == "mount"
         self._warned: set[str] = set()
 
@@ -97,7 +98,7 @@ class Sources:
             else:
                 try:
                     # A lens belongs to the sensor's rows and columns, however the phone was held.
-                    image = read_image(path, cv2.IMREAD_GRAYSCALE | cv2.IMREAD_IGNORE_ORIENTATION)
+                    image = to_grey(read_image(path, upright=False))
                 except InputError as error:
                     self._warn(error)
                 else:
@@ -141,9 +142,10 @@ class Sources:
         self, bag: Bag, roles: dict[str, str], pairing: Pairing, step: int
     ) -> Iterator[Bundle]:
         """Yield every `step`th image, paired but not yet decoded."""
-        if self._camera is not None:
+        if file := self._values["camera"]:
             roles.pop("info", None)
-            pairing.add("info", info_message(make, None, self._camera), 0)
+            camera = read_camera(file, rectified=is_rectified(roles["image"]))
+            pairing.add("info", info_message(make, None, camera), 0)
         for role in roles.keys() & {"info", "depth_info"}:
             if first := bag.first(roles[role]):
                 pairing.add(role, first, 0)
@@ -163,7 +165,8 @@ class Sources:
 
 
 def _video(path: Path, most: int) -> Iterator[Shot]:
-    video = cv2.VideoCapture(str(path.resolve()))
+    with plain_name(path) as name:
+        video = cv2.VideoCapture(name)
     try:
         video.set(cv2.CAP_PROP_ORIENTATION_AUTO, 0)
         step, index = max(1, math.ceil(video.get(cv2.CAP_PROP_FRAME_COUNT) / most)), 0

@@ -9,16 +9,23 @@ from typing import Any
 import numpy as np
 from tqdm import tqdm
 
-from face_detection_situated.cli.arguments import add_detector_options, chosen, detector_from
+from face_detection_situated.cli.arguments import (
+    add_detector_options,
+    chosen,
+    detector_from,
+    protect_files,
+)
 from face_detection_situated.detector import Detector
 from face_detection_situated.drawing import annotate
 from face_detection_situated.errors import InputError
 from face_detection_situated.evaluation.labelled import Label
 from face_detection_situated.evaluation.scoring import Tally
 from face_detection_situated.face import Face
-from face_detection_situated.files import write_bytes, write_image
+from face_detection_situated.files import write_bytes
 from face_detection_situated.geometry.poses import transform
+from face_detection_situated.image_files import write_image
 from face_detection_situated.messages.stream_settings import StreamSettings
+from face_detection_situated.output_rules import holds
 from face_detection_situated.recordings import outputs
 from face_detection_situated.recordings import run as running
 from face_detection_situated.recordings.reader import Bag
@@ -30,7 +37,10 @@ from face_detection_situated.synthetic import demo_scene
 from face_detection_situated.synthetic.people import PORTRAIT_CREDIT
 from face_detection_situated.synthetic.robot_topics import robot_messages, static_tf
 
-MARK = "CREDIT.txt"  # shows that a folder is the demo's own, so that a rerun may replace it
+AUTHOR = "fds demo"
+CREDIT = f"The portrait: {PORTRAIT_CREDIT}.\n"
+CREDIT_FILE = "CREDIT.txt"  # with that text, it shows that a folder is the demo's own
+FILES = (CREDIT_FILE, "demo.jpg", "demo.mp4", "faces.jsonl", "summary.json")
 Truth = list[tuple[Label, Any]]  # each face in view, with its place in the room
 
 
@@ -63,7 +73,7 @@ class _Judge:
         self.errors: list[float] = []
         self.shares: list[float] = []
 
-    def __call__(self, recorded: Recorded, faces: list[Face]) -> None:
+    def __call__(self, recorded: Recorded, faces: list[Face], rejected: list[Face]) -> None:
         frame, index = recorded.frame, self.tally.frames
         assert frame is not None and frame.pose is not None
         truth, space = self._truths[index], self._detector.search_space(frame)
@@ -75,19 +85,33 @@ class _Judge:
                 )
         self.shares.append(float(coverage(space, *frame.image.shape[1::-1]).mean()))
         if index == len(self._truths) // 2:
-            write_image(self._picture, annotate(frame.image, faces, space))
+            write_image(self._picture, annotate(frame.image, faces, space, rejected), AUTHOR)
+
+
+def _clear(folder: Path, values: dict[str, Any]) -> None:
+    """Make the folder ready, if it is empty or holds an earlier demo."""
+    credit, bag = folder / CREDIT_FILE, folder / "demo_bag"
+    ours = credit.is_file() and credit.stat().st_size == len(CREDIT) and holds(credit, CREDIT)
+    if folder.is_dir() and any(folder.iterdir()) and not ours:
+        raise InputError(f"{folder} holds other files; name an empty or new folder with --out")
+    recording = [bag / "demo_bag.mcap", bag / "metadata.yaml"]
+    if bag.is_dir() and (others := set(bag.iterdir()) - set(recording)):
+        raise InputError(
+            f"{min(others)} is not the demo's; move it, or name a new folder with --out"
+        )
+    protect_files(values, named=[*recording, *(folder / name for name in FILES)])
+    folder.mkdir(parents=True, exist_ok=True)
+    write_bytes(credit, CREDIT.encode())
+    shutil.rmtree(bag, ignore_errors=True)
 
 
 def run(args: argparse.Namespace) -> None:
     """Record the bag, run the pipeline of `fds bag` over it, and report against the truth."""
-    folder, detector = args.out, detector_from(chosen(args))
+    folder, values = args.out, chosen(args)
+    detector = detector_from(values)
     if not 1 <= args.frames <= 10_000:
         raise InputError("--frames must be from 1 to 10000")
-    if folder.is_dir() and any(folder.iterdir()) and not (folder / MARK).exists():
-        raise InputError(f"{folder} holds other files; name an empty or new folder with --out")
-    folder.mkdir(parents=True, exist_ok=True)
-    write_bytes(folder / MARK, f"The portrait: {PORTRAIT_CREDIT}.\n".encode())
-    shutil.rmtree(folder / "demo_bag", ignore_errors=True)
+    _clear(folder, values)
     judge = _Judge(_record(folder / "demo_bag", args.frames), detector, folder / "demo.jpg")
 
     detector.warm_up()

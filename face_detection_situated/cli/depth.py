@@ -5,16 +5,19 @@ from pathlib import Path
 
 import numpy as np
 
-from face_detection_situated.cli.arguments import add_options
+from face_detection_situated.cli.arguments import add_options, protect_files
 from face_detection_situated.depth.estimate import MAX_FRAMES, estimate_depth
 from face_detection_situated.depth.pictures import cloud, coloured
-from face_detection_situated.depth.room_map import MIN_CONFIDENCE, RoomMap
+from face_detection_situated.depth.room_map import MIN_CONFIDENCE, RoomMap, editing_map
 from face_detection_situated.errors import InputError
-from face_detection_situated.files import read_image, refuse_clashes, write_bytes, write_image
+from face_detection_situated.files import write_bytes
 from face_detection_situated.frame import Frame
 from face_detection_situated.geometry.camera_file import read_camera
+from face_detection_situated.geometry.depth_file import write_depth
 from face_detection_situated.geometry.pose_file import read_poses
+from face_detection_situated.image_files import read_image, write_image
 from face_detection_situated.messages.stream_settings import StreamSettings
+from face_detection_situated.output_rules import signature
 from face_detection_situated.recordings.reader import Bag
 from face_detection_situated.recordings.replay import Replay
 from face_detection_situated.recordings.topics import Topics
@@ -46,17 +49,16 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def _frames(args: argparse.Namespace) -> list[Frame]:
-    camera = read_camera(args.camera) if args.camera else None
     if not 2 <= args.views <= MAX_FRAMES or len(args.inputs) > MAX_FRAMES:
         raise InputError(f"depth takes from 2 to {MAX_FRAMES} views")
     if len(args.inputs) == 1 and not args.poses:
         topics = Topics.pick(vars(args) | {"depth_topic": "none"})
         with Bag(args.inputs[0]) as bag:
-            replay = Replay(bag, topics, StreamSettings.pick(vars(args)), camera)
+            replay = Replay(bag, topics, StreamSettings.pick(vars(args)), args.camera)
             return pick_views(replay, args.views, args.start)
-    if not (camera and args.poses):
+    if not (args.camera and args.poses):
         raise InputError("images need --camera and --poses")
-    frames = []
+    frames, camera = [], read_camera(args.camera)
     for path, pose in zip(args.inputs, read_poses(args.poses, args.inputs), strict=True):
         image = read_image(path)
         try:
@@ -75,24 +77,24 @@ def run(args: argparse.Namespace) -> None:
         args.out.with_name(f"{args.out.stem}_colour.png"),
         args.out.with_suffix(".ply"),
     ]
-    given = [path for path in (*args.inputs, args.poses, args.camera) if path]
-    refuse_clashes(given, paths + [args.map] * bool(args.map))
+    protect_files(vars(args), named=[args.map], own=paths)
     name = vars(args).get("fixed_frame", "" if args.poses else StreamSettings.fixed_frame)
-    room = RoomMap.load(args.map) if args.map and args.map.exists() else RoomMap(frame=name)
-    if room.frame != name:
-        raise InputError(f"{args.map} is in the frame {room.frame!r}; give that as --fixed-frame")
+    if args.map and args.map.exists() and (stored := RoomMap.load(args.map).frame) != name:
+        raise InputError(f"{args.map} is in the frame {stored!r}; give that as --fixed-frame")
 
     frames = _frames(args)
     camera, poses = frames[0].camera, [np.asarray(frame.pose) for frame in frames]
     assert camera is not None
     result = estimate_depth([f.image for f in frames], poses, camera, args.reference, args.near)
     image, sure = frames[result.reference].image, result.confidence >= MIN_CONFIDENCE
-    write_image(paths[0], np.nan_to_num(1000 * result.depth + 0.5).astype(np.uint16))
-    write_image(paths[1], coloured(result.depth))
-    write_bytes(paths[2], cloud(np.where(sure, result.depth, np.float32("nan")), image, camera))
+    # Neither file can carry a confidence, so a guess in them would pass for a measurement.
+    confident = np.where(sure, result.depth, np.float32("nan"))
+    write_depth(paths[0], confident, args.command)
+    write_image(paths[1], coloured(result.depth), args.command)
+    write_bytes(paths[2], cloud(confident, image, camera, signature(args.command)))
     if args.map:
-        room.add(result, camera, poses[result.reference], image=image)
-        room.save(args.map)
+        with editing_map(args.map, name) as room:
+            room.add(result, camera, poses[result.reference], image=image)
     print(
         f"From {len(frames)} views, {np.isfinite(result.depth).mean():.0%} of view "
         f"{result.reference} has depth and {sure.mean():.0%} is confident:",

@@ -9,16 +9,17 @@ from face_detection_situated.cli.arguments import (
     add_options,
     chosen,
     detector_from,
+    protect_files,
 )
 from face_detection_situated.drawing import annotate
 from face_detection_situated.errors import InputError
 from face_detection_situated.face import Face
-from face_detection_situated.files import read_image, refuse_clashes, write_image
 from face_detection_situated.frame import Frame
 from face_detection_situated.geometry.camera_file import read_camera
 from face_detection_situated.geometry.depth_file import read_depth
 from face_detection_situated.geometry.ground import Ground
 from face_detection_situated.geometry.pose_file import read_pose
+from face_detection_situated.image_files import read_image, write_image
 from face_detection_situated.messages.stream_settings import StreamSettings
 from face_detection_situated.parts.gallery import GallerySettings
 from face_detection_situated.parts.naming import Namer
@@ -61,7 +62,6 @@ def _pictures(args: argparse.Namespace) -> list[Path]:
     pictures = [args.annotate]
     if len(args.images) > 1 or args.annotate.is_dir():
         pictures = [args.annotate / f"{image.stem}_faces.jpg" for image in args.images]
-    refuse_clashes(args.images + (args.depth or []), pictures)
     return pictures
 
 
@@ -90,6 +90,7 @@ def run(args: argparse.Namespace) -> None:
     ground = stream.ground if pose is None else Ground.from_pose(pose)
     namer = Namer.of(GallerySettings.pick(values))
     pictures, detector = _pictures(args), detector_from(values)
+    protect_files(values, own=pictures)
 
     for index, path in enumerate(args.images):
         image = read_image(path)
@@ -104,7 +105,7 @@ def run(args: argparse.Namespace) -> None:
         if pictures:
             pictures[index].parent.mkdir(parents=True, exist_ok=True)
             space = detector.search_space(frame) if args.shade else None
-            write_image(pictures[index], annotate(image, faces, space))
+            write_image(pictures[index], annotate(image, faces, space), args.command)
         if args.json:
             records = [face_record(face, "" if pose is None else "pose", pose) for face in faces]
             print(json.dumps({"image": str(path), "faces": records}))

@@ -8,7 +8,7 @@ import numpy as np
 from face_detection_situated.cli.gallery import add_gallery_option
 from face_detection_situated.detector import Detector
 from face_detection_situated.errors import InputError
-from face_detection_situated.files import read_image
+from face_detection_situated.image_files import read_image
 from face_detection_situated.parts.enrolment import sole_face
 from face_detection_situated.parts.gallery import (
     clean_name,

@@ -9,12 +9,17 @@ from tqdm import tqdm
 
 from face_detection_situated.classifiers.yunet import USUAL_CUT
 from face_detection_situated.classifiers.yunet_file import yunet_named
-from face_detection_situated.cli.arguments import add_detector_options, chosen, detector_from
+from face_detection_situated.cli.arguments import (
+    add_detector_options,
+    chosen,
+    detector_from,
+    protect_files,
+)
 from face_detection_situated.evaluation.labelled import read_examples
-from face_detection_situated.evaluation.plots import check_plot_name, plot_recall
+from face_detection_situated.evaluation.plots import plot_recall
 from face_detection_situated.evaluation.race import FULL_PEER, Finder, whole_frame_yunet
 from face_detection_situated.evaluation.scoring import Tally
-from face_detection_situated.files import refuse_clashes
+from face_detection_situated.figures import check_plot_name
 
 LOWEST_SCORE = 0.05  # where the curves end
 
@@ -47,7 +52,7 @@ def run(args: argparse.Namespace) -> None:
         finders[FULL_PEER] = whole_frame_yunet(yunet_named(args.peer), cut=USUAL_CUT)
     if args.plot:
         check_plot_name(args.plot)
-        refuse_clashes([example.path for example in examples], [args.plot])
+        protect_files(chosen(args) | {"images": [each.path for each in examples]}, own=[args.plot])
         curves[name] = detector_from(chosen(args) | {"min_score": LOWEST_SCORE}).detect
         if args.peer:
             curves[FULL_PEER] = whole_frame_yunet(yunet_named(args.peer), cut=0.3)
@@ -61,7 +66,7 @@ def run(args: argparse.Namespace) -> None:
                 counts[key].add(find(frame), labels)
 
     if args.plot:
-        plot_recall(plotted, args.plot)
+        plot_recall(plotted, args.plot, args.command)
     for key, tally in tallies.items():
         found, wrong = len(tally.hits), len(tally.false_alarms)
         recall = found / tally.faces if tally.faces else None

@@ -8,12 +8,12 @@ from typing import Any
 
 import numpy as np
 
-from face_detection_situated.cli.arguments import add_options
+from face_detection_situated.cli.arguments import add_options, protect_files
 from face_detection_situated.errors import InputError
-from face_detection_situated.files import read_image, refuse_clashes, write_image
 from face_detection_situated.frame import Frame
 from face_detection_situated.geometry.camera_file import read_camera
 from face_detection_situated.geometry.depth_file import read_depth
+from face_detection_situated.image_files import read_image, write_image
 from face_detection_situated.messages.stream_settings import StreamSettings
 from face_detection_situated.parts.assembly import EVIDENCE
 from face_detection_situated.parts.explanation import explain
@@ -71,18 +71,19 @@ def run(args: argparse.Namespace) -> None:
     """Print the face's parts, and write the pictures."""
     settings, naming = LocatorSettings.pick(vars(args)), GallerySettings.pick(vars(args))
     gallery = naming.path
-    inputs = filter(None, [args.image, args.camera, args.depth, gallery])
-    refuse_clashes(list(inputs), list(filter(None, [args.explain, args.aligned])))
+    protect_files(vars(args), own=[args.explain, args.aligned])
     pool = Pool(read_gallery(gallery), naming.min_similarity) if gallery else None
     frame = _frame(args)
     face = locate_face(frame, form=settings.form, min_score=settings.min_score)
     if args.explain:
         best = face or locate_face(frame, form=settings.form, min_score=-math.inf)
-        write_image(args.explain, explain(frame, best, settings.form, settings.min_score))
+        write_image(
+            args.explain, explain(frame, best, settings.form, settings.min_score), args.command
+        )
     if args.aligned:
         if face is None:
             raise InputError(f"no face was found in {args.image}, so {args.aligned} is not written")
-        write_image(args.aligned, normalise(frame.image, face.parts))
+        write_image(args.aligned, normalise(frame.image, face.parts), args.command)
     record = face and _record(frame, face, pool)
     if args.json:
         print(json.dumps({"image": str(args.image), "face": record}))

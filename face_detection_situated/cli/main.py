@@ -4,6 +4,7 @@ import argparse
 import atexit
 import gc
 import importlib
+import io
 import os
 import signal
 import sys
@@ -49,7 +50,7 @@ def build_parser(wanted: Sequence[str]) -> argparse.ArgumentParser:
         if name in wanted:
             module = importlib.import_module(f"face_detection_situated.cli.{name}")
             module.add_arguments(command)
-            command.set_defaults(run=module.run)
+            command.set_defaults(run=module.run, command=f"fds {name}")
     return parser
 
 
@@ -58,6 +59,8 @@ def main(argv: Sequence[str] | None = None) -> int:
     argv = sys.argv[1:] if argv is None else argv
     args = build_parser(argv[:1]).parse_args(argv)
     cv2.setNumThreads(1)
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="surrogateescape")  # a file's name is printed as its bytes
     atexit.register(gc.freeze)  # collecting Numba's objects on the way out takes 0.4 s
     # Unwind on SIGTERM too, so that no scratch file is left.
     before = signal.signal(signal.SIGTERM, signal.default_int_handler)

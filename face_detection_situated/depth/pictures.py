@@ -22,9 +22,11 @@ def coloured(depth: NDArray[np.float32]) -> NDArray[np.uint8]:
     return np.asarray(picture * known[..., None], np.uint8)
 
 
-def cloud(depth: NDArray[np.float32], image: NDArray[Any], camera: Camera) -> bytes:
+def cloud(depth: NDArray[np.float32], image: NDArray[Any], camera: Camera, comment: str) -> bytes:
     """Return a PLY file of the known pixels, in the optical frame and the image's colours."""
     points = depth[..., None] * plane_points(camera)
     known = np.isfinite(points).all(axis=2)
     colours = np.broadcast_to(np.atleast_3d(image), points.shape)[known]
-    return ply(np.rec.fromarrays([*points[known].T, *colours.T[::-1]], np.dtype(_VERTEX)))
+    return ply(
+        np.rec.fromarrays([*points[known].T, *colours.T[::-1]], np.dtype(_VERTEX)), [comment]
+    )

@@ -1,6 +1,8 @@
 """The room's surfaces in a fixed frame, and how far they are from any camera pose."""
 
 import os
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -12,6 +14,7 @@ from face_detection_situated.depth import map_file
 from face_detection_situated.depth.changes import compare
 from face_detection_situated.depth.estimate import DepthEstimate
 from face_detection_situated.errors import InputError
+from face_detection_situated.files import locked
 from face_detection_situated.geometry.camera import Camera, to_grey
 from face_detection_situated.geometry.depth_image import DepthImage, frozen
 from face_detection_situated.geometry.poses import Pose, as_pose, inverse, transform
@@ -149,3 +152,17 @@ class RoomMap:
         view = frozen(cv2.dilate(depth, np.ones((5, 5), np.uint8))), canvas.lens
         self._view = camera, pose, view
         return view
+
+
+@contextmanager
+def editing_map(path: Path, frame: str) -> Iterator[RoomMap]:
+    """Yield the map in a file as it is now, or a new one, and write it back.
+
+    Programs that share the file take turns, so that none erases what another has added.
+    """
+    with locked(path):
+        room = RoomMap.load(path) if path.exists() else RoomMap(frame=frame)
+        if room.frame != frame:
+            raise InputError(f"{path} is in the frame {room.frame!r}, not in {frame!r}")
+        yield room
+        room.save(path)

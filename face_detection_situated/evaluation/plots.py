@@ -3,27 +3,13 @@
 from collections.abc import Mapping
 from pathlib import Path
 
-from matplotlib.backend_bases import FigureCanvasBase
 from matplotlib.figure import Figure
 
-from face_detection_situated.errors import InputError
 from face_detection_situated.evaluation.scoring import Tally
-from face_detection_situated.files import replacing
+from face_detection_situated.figures import write_figure
 
 
-def check_plot_name(path: Path) -> None:
-    """Refuse a name whose format cannot be drawn."""
-    if path.suffix[1:].lower() not in FigureCanvasBase.get_supported_filetypes():
-        raise InputError(f"cannot write {path}: end its name with .png, .svg or .pdf")
-
-
-def save(figure: Figure, path: Path) -> None:
-    """Write a figure whole or not at all."""
-    with replacing(path) as draft:
-        figure.savefig(draft, dpi=120, bbox_inches="tight")
-
-
-def plot_recall(tallies: Mapping[str, Tally], path: Path) -> None:
+def plot_recall(tallies: Mapping[str, Tally], path: Path, author: str) -> None:
     """Draw each detector's recall against its false alarms."""
     figure = Figure(figsize=(6.4, 4.2))
     axes = figure.subplots()
@@ -40,4 +26,4 @@ def plot_recall(tallies: Mapping[str, Tally], path: Path) -> None:
     )
     axes.grid(alpha=0.3)
     axes.legend(loc="lower right")
-    save(figure, path)
+    write_figure(path, figure, author, dpi=120, bbox_inches="tight")

@@ -17,7 +17,7 @@ from face_detection_situated.frame import Frame
 
 Finder = Callable[[Frame], Sequence[Face]]
 
-PEER_SCALES = (1.0, 0.75, 0.5, 0.4, 0.33)
+PEER_SCALES = (1.0, 0.75, 0.6, 0.5, 0.4, 0.33, 0.25)
 
 
 def peer_name(scale: float) -> str:

@@ -16,6 +16,7 @@ from face_detection_situated.files import (
     parse_yaml,
     read_bytes,
     read_text,
+    refuse_unwritable,
     write_bytes,
 )
 from face_detection_situated.geometry.camera import Camera
@@ -26,11 +27,12 @@ _NAMES = {
     "height": ("image_height", "height"),
     "matrix": ("camera_matrix", "k"),
     "distortion": ("distortion_coefficients", "d", "distortion"),
+    "projection": ("projection_matrix", "p", "projection"),
 }
 
 
-def read_camera(path: str | Path) -> Camera:
-    """Return the camera in a calibration file."""
+def read_camera(path: str | Path, *, rectified: bool = False) -> Camera:
+    """Return the camera in a calibration file, or with `rectified` that of its rectified images."""
     path = Path(path)
     # A calibration is often pasted from a web page or a chat, or indented by hand.
     text = re.sub(r"(?m)^\s*```.*", "", read_text(path)).replace("\xa0", " ").expandtabs(2)
@@ -41,9 +43,8 @@ def read_camera(path: str | Path) -> Camera:
     try:
         if not isinstance(fields, Mapping):
             raise InputError("it is not a camera_info YAML or INI file")
-        return _camera(
-            {re.sub(r"[\s-]+", "_", str(k).strip().lower()): v for k, v in fields.items()}
-        )
+        fields = {re.sub(r"[\s-]+", "_", str(k).strip().lower()): v for k, v in fields.items()}
+        return _rectified(_camera(fields), fields) if rectified else _camera(fields)
     except InputError as error:
         raise InputError(f"{path}: {error}") from error
 
@@ -71,11 +72,12 @@ def camera_yaml(camera: Camera, name: str = "camera") -> str:
 
 def write_keeping(path: Path, text: str) -> Path | None:
     """Write a file. One with other contents is first kept as NAME.1.bak or so; return that."""
+    refuse_unwritable(path)
     data, kept = text.encode(), None
     if path.is_file() and (old := read_bytes(path, 64 * MAX_TEXT_BYTES)) != data:
         names = (path.with_name(f"{path.name}.{number}.bak") for number in itertools.count(1))
         kept = next(name for name in names if not (name.exists() or name.is_symlink()))
-        write_bytes(kept, old)
+        write_bytes(kept, old, like=path)
     write_bytes(path, data)
     return kept
 
@@ -130,3 +132,12 @@ def _camera(fields: Mapping[str, Any]) -> Camera:
     if not isinstance(model, str):
         raise InputError("distortion_model must be a name")
     return Camera(int(width), int(height), fx, fy, cx, cy, distortion, model=model.strip().lower())
+
+
+def _rectified(raw: Camera, fields: Mapping[str, Any]) -> Camera:
+    """Return the pinhole of the projection matrix, or of the camera matrix if there is none."""
+    if fields.keys() & _NAMES["projection"]:
+        fx, _, cx, _, _, fy, cy, *_ = _numbers(fields, "projection", 12)
+        if fx:
+            return Camera(raw.width, raw.height, fx, fy, cx, cy)
+    return Camera(raw.width, raw.height, raw.fx, raw.fy, raw.cx, raw.cy)

@@ -11,7 +11,8 @@ from face_detection_situated.errors import InputError
 from face_detection_situated.files import read_text
 from face_detection_situated.geometry.poses import Pose, as_pose, from_quaternion
 
-_COLUMNS = ["x", "y", "z", "qx", "qy", "qz", "qw"]
+_POSITION = re.compile(r"|t|p|prsr|.*(pos|trans|loc).*")  # "prsr" is EuRoC's p_RS_R
+_OTHER_ROTATIONS = re.compile(r"(q|quat|e)\d|q?[ijk]|roll|pitch|yaw")
 _NUMBER = re.compile(r"[-+]?(\d+\.?\d*|\.\d+)(e[-+]?\d+)?|[-+]?(nan|inf)", re.IGNORECASE)
 # A lone comma among digits, in a line that another sign divides.
 _DECIMAL_COMMA = re.compile(r"(^|[;\s])\"?-?\d+,\d+\"?[;\s]|[;\s]\"?-?\d+,\d+\"?$")
@@ -23,14 +24,47 @@ def _cells(line: str, separator: str) -> list[str]:
     return [cell.strip() for cell in cells]
 
 
+def _column(cell: str) -> tuple[str, str]:
+    """Split a column's name, such as "q_RS_w []" or "Position.X (m)", into quantity and axis."""
+    name = re.sub(r"\[.*?\]|\(.*?\)|[_ ](m|met(er|re)s)$", "", cell.lower()).strip()
+    found = re.fullmatch(r"(.*)([xyzw])", name)
+    if leading := re.fullmatch(r"([xyzw])[\W_]+(.+)", name):
+        return re.sub(r"[\W_]", "", leading[2]), leading[1]
+    return (re.sub(r"[\W_]", "", found[1]), found[2]) if found else ("", "")
+
+
+def _places(cells: list[str]) -> list[int] | None:
+    """Return the columns of x, y, z, qx, qy, qz and qw, if the cells name one such set."""
+    columns = [_column(cell) for cell in cells]
+    axes: dict[str, str] = {}
+    for quantity, axis in columns:
+        axes[quantity] = "".join(sorted(axes.get(quantity, "") + axis))
+    rotations = [quantity for quantity in axes if axes[quantity] == "wxyz"]
+    vectors = [quantity for quantity in axes if axes[quantity] == "xyz"]
+    positions = vectors if len(vectors) == 1 else list(filter(_POSITION.fullmatch, vectors))
+    if len(rotations) != 1 or len(positions) != 1:
+        return None
+    wanted = [(positions[0], axis) for axis in "xyz"] + [(rotations[0], axis) for axis in "xyzw"]
+    return [columns.index(column) for column in wanted]
+
+
 def _header(line: str) -> tuple[str, list[int]] | None:
-    """Return the separator and the places of `_COLUMNS`, if a line names them all."""
+    """Return the separator and the columns of a pose, if a line is a header that names them."""
+    # A comment may introduce the names, as in "# columns: x y z".
+    line = re.sub(r"^[#%/\s]*([\w ]+:\s)?", "", line)
     for separator in (",", ";", "\t", "|", ""):
-        cells = _cells(line.lower().lstrip("# "), separator)
-        names = [re.sub(r"^[tp]_?(?=[xyz]$)|[_ ]", "", cell) for cell in cells]
-        if set(names) >= set(_COLUMNS):
-            return separator, [names.index(column) for column in _COLUMNS]
+        cells = _cells(line if separator else re.sub(r"\s+(?=[\[(])", "", line), separator)
+        if places := _places(cells):
+            return separator, places
     return None
+
+
+def _orders_a_rotation(line: str) -> bool:
+    """Return whether a line that is no known header gives a rotation another form than x y z w."""
+    words = re.findall(r"[a-z]+\d*", line.lower())
+    axes = "".join(word[-1] for word in words if word[-1] in "xyzw")
+    other_names = [word for word in words if _OTHER_ROTATIONS.fullmatch(word)]
+    return "wxyz" in words or "wxy" in axes or len(other_names) >= 3
 
 
 def _rows(path: Path) -> Iterator[tuple[str, list[float]]]:
@@ -39,11 +73,13 @@ def _rows(path: Path) -> Iterator[tuple[str, list[float]]]:
     Under a header they are taken by column. Without one, spaces, commas, semicolons and brackets
     separate them. Titles and comments are passed over.
     """
-    table, started = None, False
+    table, started, unclear = None, False, 0
     for index, line in enumerate(read_text(path).splitlines(), 1):
         if len(line) < 1000 and (header := _header(line)):
             table = header
             continue
+        if not started and len(line) < 1000 and _orders_a_rotation(line) and not _IMAGE.match(line):
+            unclear = index
         content = line.partition("#")[0].rstrip()
         if table and len(content) < 1000:
             cells = _cells(content, table[0])
@@ -56,6 +92,11 @@ def _rows(path: Path) -> Iterator[tuple[str, list[float]]]:
         if _DECIMAL_COMMA.search(_IMAGE.sub("", content).strip()):
             raise InputError(f"{path}, line {index}: write numbers with decimal points")
         bad = [word for word in words if not _NUMBER.fullmatch(word)]
+        if words and not bad and unclear and not table and len(words) in {7, 8}:
+            raise InputError(
+                f"{path}, line {unclear}: these columns are not understood; "
+                "name them x, y, z, qx, qy, qz and qw, in any order"
+            )
         if words and not bad:
             started = True
             yield Path(image[0]).name.lower() if image else "", list(map(float, words))

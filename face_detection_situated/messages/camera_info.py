@@ -28,6 +28,13 @@ def is_rectified(image_topic: str) -> bool:
     return bool(re.search(r"(^|_)rect", base_topic(image_topic).rpartition("/")[2]))
 
 
+def is_registered(depth_topic: str) -> bool:
+    """Return whether a topic's name says that its depth is aligned with the colour image."""
+    name = re.sub(r"[/_]+", " ", depth_topic.lower())
+    denied = re.search(r"\b(not|non|un) (aligned|registered)|\bto (?!colou?r|rgb)", name)
+    return bool(re.search(r"\b(aligned|registered)\b", name) and not denied)
+
+
 def camera_from_info(info: Message, *, rectified: bool = False) -> Camera:
     """Return the camera of the images as published: after the region of interest and binning."""
     ros1 = hasattr(info, "K")
@@ -36,8 +43,10 @@ def camera_from_info(info: Message, *, rectified: bool = False) -> Camera:
         raise InputError("the camera is not calibrated: its CameraInfo has a focal length of 0")
     model = info.distortion_model or "plumb_bob"
     fx, fy, cx, cy = k[0], k[4], k[2], k[5]
-    if rectified and p[0]:
-        fx, fy, cx, cy, d, model = p[0], p[5], p[2], p[6], (), "plumb_bob"
+    if rectified:
+        d, model = (), "plumb_bob"
+        if p[0]:
+            fx, fy, cx, cy = p[0], p[5], p[2], p[6]
     roi, across, down = info.roi, info.binning_x or 1, info.binning_y or 1
     return _camera(
         (roi.width or info.width) // across,

@@ -3,14 +3,13 @@
 import struct
 from typing import Any
 
-import cv2
 import numpy as np
 from numpy.typing import NDArray
 
 from face_detection_situated.compiled import kernel
 from face_detection_situated.errors import InputError
-from face_detection_situated.files import decode_image
 from face_detection_situated.geometry.camera import check_image_size
+from face_detection_situated.image_files import decode_image
 from face_detection_situated.messages.headers import Message
 
 HEADER = struct.Struct("<iff")
@@ -66,7 +65,7 @@ def decode_compressed_depth(message: Message, *, inverse: bool) -> NDArray[Any]:
     if message.format.rstrip().endswith("rvl"):
         values = _decode_rvl(body)
     else:
-        values = decode_image(body, cv2.IMREAD_UNCHANGED, "the compressed depth")
+        values = decode_image(body, "the compressed depth")
     if values.dtype != np.uint16:
         raise InputError("the compressed depth is not a 16-bit image")
     if not inverse:

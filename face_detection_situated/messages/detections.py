@@ -14,7 +14,7 @@ Maker = Callable[..., Message]
 DETECTIONS_2D = "vision_msgs/msg/Detection2DArray"
 DETECTIONS_3D = "vision_msgs/msg/Detection3DArray"
 BOXES_TOPIC, POSITIONS_TOPIC = "faces/detections", "faces/detections_3d"
-LANDMARKS_TOPIC = "faces/landmarks"
+LANDMARKS_TOPIC, REJECTED_TOPIC = "faces/landmarks", "faces/rejected"
 HEAD_SIZE = (0.16, 0.22, 0.19)  # metres: across, tall, deep
 
 

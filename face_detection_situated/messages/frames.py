@@ -16,11 +16,15 @@ from face_detection_situated.geometry.fit_ground import fit_ground
 from face_detection_situated.geometry.ground import Ground
 from face_detection_situated.geometry.poses import OPTICAL_TO_BODY, Pose, inverse
 from face_detection_situated.geometry.reprojection import register
-from face_detection_situated.messages.camera_info import camera_from_info, is_rectified
+from face_detection_situated.messages.camera_info import (
+    camera_from_info,
+    is_rectified,
+    is_registered,
+)
 from face_detection_situated.messages.headers import frame_of, seconds
 from face_detection_situated.messages.images import decode_colour, decode_depth
 from face_detection_situated.messages.pairing import Bundle, Pairing
-from face_detection_situated.messages.transforms import LOCALISER_HOLD
+from face_detection_situated.messages.transforms import LOCALISER_HOLD, MissingTransformError
 
 STALE_DEPTH = 0.07  # seconds; a walking head has left its place by then
 REFIT = 2.0  # seconds between fits of the floor to depth
@@ -49,7 +53,7 @@ class FrameBuilder:
         self._pairing = pairing
         self._rectified = is_rectified(image_topic)
         self._depth_rectified = is_rectified(depth_topic or "")
-        self._named_aligned = any(word in (depth_topic or "") for word in ("aligned", "registered"))
+        self._named_aligned = is_registered(depth_topic or "")
         self._fitted: Ground | None = None
         self._fitted_at = -math.inf
         self._fitted_pose: Pose | None = None
@@ -114,13 +118,19 @@ class FrameBuilder:
         height, width = depth.values.shape
         source, target = frame_of(bundle.depth), frame_of(bundle.image)
         pose, own = np.eye(4), None
-        if not (settings.depth_registered or self._named_aligned):
-            if source and source != target:
-                pose = self._pairing.transforms.lookup(target, source, stamp)
-                if not settings.optical_frame:
-                    pose = inverse(OPTICAL_TO_BODY) @ pose @ OPTICAL_TO_BODY
-            if bundle.depth_info is not None:
+        if not settings.depth_registered:
+            # A CameraInfo in another frame than the depth describes some other image.
+            if bundle.depth_info is not None and frame_of(bundle.depth_info) in {
+                "",
+                source or target,
+            }:
                 own = camera_from_info(bundle.depth_info, rectified=self._depth_rectified)
+            try:
+                pose = self._depth_to_image(source, target, stamp)
+            except MissingTransformError:
+                # The topic's name counts only where neither TF nor a CameraInfo contradicts it.
+                if not self._named_aligned or (own and not _same_view(own, camera)):
+                    raise
         moved = np.abs(pose - np.eye(4)).max() > 1e-3
         if own is None and moved:
             raise InputError(f"depth is in the frame {source!r}, and needs its own CameraInfo")
@@ -133,6 +143,14 @@ class FrameBuilder:
         if own is not None and (moved or not _same_view(own, camera)):
             return register(depth, own, camera, pose)
         return depth
+
+    def _depth_to_image(self, source: str, target: str, stamp: float) -> Pose:
+        if not source or source == target:
+            return np.eye(4)
+        pose = self._pairing.transforms.lookup(target, source, stamp)
+        if self._pairing.settings.optical_frame:
+            return pose
+        return np.asarray(inverse(OPTICAL_TO_BODY) @ pose @ OPTICAL_TO_BODY)
 
     def _stated_ground(self, bundle: Bundle) -> Ground | None:
         settings = self._pairing.settings
@@ -154,7 +172,7 @@ class FrameBuilder:
             return self._fitted
         since = inverse(self._fitted_pose) @ pose
         height = float(self._fitted.height_of(since[:3, 3]))
-        return Ground(self._fitted.up @ since[:3, :3], height) if height > 0 else None
+        return Ground(self._fitted.up @ since[:3, :3], height, fitted=True) if height > 0 else None
 
 
 def _same_view(first: Camera, second: Camera) -> bool:

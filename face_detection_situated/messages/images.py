@@ -9,9 +9,9 @@ from numpy.typing import NDArray
 from rosbags.image.image import ImageError, image_to_cvimage, to_cvtype
 
 from face_detection_situated.errors import InputError
-from face_detection_situated.files import decode_image
 from face_detection_situated.geometry.camera import check_image_size
 from face_detection_situated.geometry.depth_image import DepthImage
+from face_detection_situated.image_files import decode_image, to_8_bits
 from face_detection_situated.messages.compressed_depth import decode_compressed_depth
 from face_detection_situated.messages.headers import Message
 
@@ -54,24 +54,15 @@ def _pixels(message: Message, encoding: str, target: str | None) -> NDArray[Any]
         raise InputError(f"cannot decode a {width}x{height} image encoded {encoding!r}") from error
 
 
-def _to_bytes(image: NDArray[Any]) -> NDArray[np.uint8]:
-    """Scale 16-bit pixels by the bits in use: many sensors fill only 10 or 12."""
-    if image.dtype == np.uint8:
-        return image
-    bits = max(8, int(image.max()).bit_length())
-    return np.asarray(cv2.convertScaleAbs(image, alpha=2.0 ** (8 - bits)), np.uint8)
-
-
 def decode_colour(message: Message) -> NDArray[np.uint8]:
     """Return an image message as 8-bit BGR or grey."""
     if hasattr(message, "format"):
-        flags = cv2.IMREAD_ANYCOLOR | cv2.IMREAD_IGNORE_ORIENTATION
-        return decode_image(message.data, flags, f"the compressed image ({message.format!r})")
+        return to_8_bits(decode_image(message.data, f"the compressed image ({message.format!r})"))
     encoding = _PLAIN.get(message.encoding, message.encoding)
     if encoding in DEPTH_UNITS and encoding != "mono16":
         raise InputError(f"the image is encoded {encoding!r}, which is depth, not a picture")
     target = ("mono" if "mono" in encoding else "bgr") + ("16" if encoding.endswith("16") else "8")
-    return _to_bytes(_pixels(message, encoding, target))
+    return to_8_bits(_pixels(message, encoding, target))
 
 
 def decode_depth(message: Message, unit: float = 0) -> DepthImage:
@@ -84,7 +75,7 @@ def decode_depth(message: Message, unit: float = 0) -> DepthImage:
     elif "compressedDepth" in message.format and encoding in DEPTH_UNITS:
         values = decode_compressed_depth(message, inverse=encoding == "32FC1")
     else:
-        values = decode_image(message.data, cv2.IMREAD_UNCHANGED, "the compressed depth")
+        values = decode_image(message.data, "the compressed depth")
         if values.dtype != np.uint16:
             raise InputError(
                 f"depth compressed as {message.format!r} is clipped to 8 bits; "

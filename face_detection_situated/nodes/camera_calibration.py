@@ -34,6 +34,9 @@ from face_detection_situated.nodes.inputs import LATCHED, camera_inputs, subscri
 from face_detection_situated.nodes.parameters import Values, bind_parameters
 from face_detection_situated.nodes.ros_messages import make, message_type
 from face_detection_situated.nodes.spin import spin, steady_timer
+from face_detection_situated.output_rules import check_outputs
+
+AUTHOR = "camera_calibration"
 
 GROUPS = (CalibratorSettings, Board, LensSettings, MountSettings, StreamSettings)
 UNUSED = {"camera_height", "camera_tilt", "camera_roll", "map_file", "place_file"}
@@ -176,7 +179,13 @@ class CameraCalibration(Node):  # type: ignore[misc]
             kept = write_keeping(path, done[0] + "\n")
         done.append(f"wrote {path}" + (f"; the old file is {kept}" if kept else ""))
         if isinstance(result, LensCalibration):
-            plot_residuals(path.parent / f"{path.stem}_residuals.png", result)
+            plot = path.parent / f"{path.stem}_residuals.png"
+            try:
+                check_outputs(AUTHOR, [], own=[plot])
+            except InputError as error:
+                done.append(f"no plot: {error}")
+            else:
+                plot_residuals(plot, result, AUTHOR)
 
     async def _commit(self, done: list[str]) -> None:
         if self._session.settings.method != "lens":

@@ -13,7 +13,12 @@ from face_detection_situated.classifiers.models import ModelChoice
 from face_detection_situated.detector import Detector
 from face_detection_situated.errors import InputError
 from face_detection_situated.frame import Frame
-from face_detection_situated.messages.detections import OUTPUTS
+from face_detection_situated.messages.detections import (
+    DETECTIONS_2D,
+    OUTPUTS,
+    REJECTED_TOPIC,
+    boxes_message,
+)
 from face_detection_situated.messages.frames import FrameBuilder
 from face_detection_situated.messages.headers import Message
 from face_detection_situated.messages.pairing import Bundle, Pairing
@@ -53,6 +58,7 @@ class FaceDetector(LifecycleNode):  # type: ignore[misc]
             (self.create_publisher(message_type(kind), topic, 10), build)
             for topic, (kind, build) in OUTPUTS.items()
         ]
+        self._rejected = self.create_publisher(message_type(DETECTIONS_2D), REJECTED_TOPIC, 10)
         self.trigger_configure()
         self.trigger_activate()
 
@@ -78,7 +84,7 @@ class FaceDetector(LifecycleNode):  # type: ignore[misc]
         """Write what has been learnt of where faces appear, if that is kept."""
         if self._tracker and self._tracker.detector.prior and self._pairing.settings.place_path:
             try:
-                self._tracker.detector.prior.save(self._pairing.settings.place_path)
+                self._tracker.detector.prior.merge_into(self._pairing.settings.place_path)
             except (InputError, OSError) as error:
                 self._health.note("place_file", f"cannot save place_file: {error}")
 
@@ -147,6 +153,9 @@ class FaceDetector(LifecycleNode):  # type: ignore[misc]
         if prior := self._tracker.detector.prior:
             prior.learn(built.frame, faces)
         faces = self._pairing.settings.in_image_frame(faces)
+        if self._rejected.get_subscription_count():
+            rejected = self._pairing.settings.in_image_frame(self._tracker.rejected)
+            self._rejected.publish(boxes_message(make, bundle.image.header, rejected))
         for publisher, build in self._outputs:
             # Building a message costs more than finding its faces, so nobody's is not built.
             if publisher.get_subscription_count():
@@ -177,6 +186,7 @@ class FaceDetector(LifecycleNode):  # type: ignore[misc]
             "cpu_ms_per_frame": f"{1e3 * self._recent_seconds / max(self._recent_frames, 1):.2f}",
         }
         figures["room_points"] = len(self._pairing.room or ())
+        figures["rejected_faces"] = len(self._tracker.rejected) if self._tracker else 0
         if self._latest and self._tracker:
             space = self._tracker.detector.search_space(self._latest)
             height, width = self._latest.image.shape[:2]

@@ -34,7 +34,12 @@ from face_detection_situated.nodes.markers import markers_message
 from face_detection_situated.nodes.names import LiveGallery
 from face_detection_situated.nodes.parameters import Values, bind_parameters
 from face_detection_situated.nodes.ros_messages import make, message_type
-from face_detection_situated.nodes.sightings import Sighting, SightingImages, Sightings
+from face_detection_situated.nodes.sightings import (
+    RejectedFaces,
+    Sighting,
+    SightingImages,
+    Sightings,
+)
 from face_detection_situated.nodes.spin import spin, steady_timer
 from face_detection_situated.options import option
 from face_detection_situated.parts.gallery import GallerySettings
@@ -88,6 +93,7 @@ class FacePublisher(Node):  # type: ignore[misc]
         self._frames = self.create_publisher(message_type(TF_MESSAGE), "/tf", 100)
         self._images = SightingImages(self, self._health, self._receive_image)
         self._sightings = Sightings(self, self._health, self._receive_faces)
+        self._rejected = RejectedFaces(self)
         subscribe_to_tf(self, self._receive_tf)
         steady_timer(self, 0.25, self._follow)
         steady_timer(self, 1.0, self._report)
@@ -123,7 +129,7 @@ class FacePublisher(Node):  # type: ignore[misc]
             self._gallery.namer.name(pixels() if faces else None, faces)
             self._named.publish(boxes_message(make, sighting.header, faces))
         if self._annotated.get_subscription_count():
-            picture = annotate(pixels(), faces)
+            picture = annotate(pixels(), faces, rejected=self._rejected.near(seconds(image)))
             self._annotated.publish(image_message(make, image.header, picture, "bgr8"))
 
     def _receive_tf(self, role: str, message: Message) -> None:
@@ -166,6 +172,7 @@ class FacePublisher(Node):  # type: ignore[misc]
 
     def _follow(self) -> None:
         self._sightings.follow()
+        self._rejected.follow(wanted=bool(self._annotated.get_subscription_count()))
         self._drain()
         self._gallery.follow()
         if self._humans:

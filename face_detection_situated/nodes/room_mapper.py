@@ -1,6 +1,7 @@
 """Turning a capture's views into depth, off the thread that steers, and publishing the room map."""
 
 from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import nullcontext
 from pathlib import Path
 
 import numpy as np
@@ -10,7 +11,7 @@ from face_detection_situated.capture.run import Views
 from face_detection_situated.capture.settings import CaptureSettings
 from face_detection_situated.depth.estimate import DepthEstimate, estimate_depth
 from face_detection_situated.depth.pictures import coloured
-from face_detection_situated.depth.room_map import MIN_CONFIDENCE, RoomMap
+from face_detection_situated.depth.room_map import MIN_CONFIDENCE, RoomMap, editing_map
 from face_detection_situated.errors import InputError
 from face_detection_situated.frame import Frame
 from face_detection_situated.geometry.camera import Camera
@@ -85,17 +86,16 @@ class RoomMapper:
         views, estimate = self._shown
         frame = views.frames[estimate.reference]
         assert frame.camera is not None
-        self._room.add(estimate, frame.camera, places[frame], image=frame.image)
-        self._store()
+        file = editing_map(self._path, self._room.frame) if self._path else nullcontext(self._room)
+        with file as self._room:
+            self._room.add(estimate, frame.camera, places[frame], image=frame.image)
+            self._publish_map()
         share = (estimate.confidence >= MIN_CONFIDENCE).mean()
         return f"{share:.0%} of the view has depth, and the map has {len(self._room)} points"
 
     def clear(self) -> None:
         """Start an empty map."""
         self._room = RoomMap(frame=self._settings.fixed_frame)
-        self._store()
-
-    def _store(self) -> None:
         self._publish_map()
         if self._path:
             self._room.save(self._path)

@@ -15,9 +15,10 @@ from face_detection_situated.messages.detections import (
     BOXES_TOPIC,
     DETECTIONS_2D,
     LANDMARKS_TOPIC,
+    REJECTED_TOPIC,
     faces_from_messages,
 )
-from face_detection_situated.messages.headers import Message, nanoseconds
+from face_detection_situated.messages.headers import Message, nanoseconds, seconds
 from face_detection_situated.messages.images import decode_colour
 from face_detection_situated.nodes.health import Health
 from face_detection_situated.nodes.inputs import Input
@@ -131,3 +132,25 @@ class SightingImages:
             self._sightings.remove(sighting)
             with self._health.surviving("image"):
                 self._callback(sighting, image)
+
+
+class RejectedFaces:
+    """The faces that depth rejects, received only while somebody looks at the annotated image."""
+
+    def __init__(self, node: Node) -> None:
+        self._node = node
+        self._input: Input | None = None
+        self._recent: deque[Message] = deque(maxlen=KEPT)
+
+    def follow(self, *, wanted: bool) -> None:
+        """Subscribe or unsubscribe."""
+        if wanted and not self._input:
+            self._input = Input(self._node, REJECTED_TOPIC, [DETECTIONS_2D], self._recent.append)
+        elif self._input and not wanted:
+            self._input.close()
+            self._input = None
+
+    def near(self, stamp: float) -> list[Face]:
+        """Return those of the image with this stamp, or of one just before it."""
+        close = [each for each in self._recent if 0 <= stamp - seconds(each) < LANDMARK_WAIT]
+        return faces_from_messages(close[-1]) if close else []

@@ -1,7 +1,6 @@
 """The file of known people: each name with its normalised faces."""
 
 import base64
-import fcntl
 import json
 import os
 import reprlib
@@ -14,7 +13,7 @@ from pathlib import Path
 import numpy as np
 
 from face_detection_situated.errors import InputError
-from face_detection_situated.files import read_text, replacing
+from face_detection_situated.files import locked, read_text, replacing
 from face_detection_situated.options import Options, option
 from face_detection_situated.parts.proposers import Grey
 from face_detection_situated.parts.recognition import LAYOUT, MIN_SIMILARITY, UNKNOWN
@@ -98,11 +97,8 @@ def editing_gallery(path: Path) -> Iterator[People]:
 
     Only the owner can read the file. Programs that edit it at the same time take turns.
     """
-    folder = path.resolve().parent
-    folder.mkdir(mode=0o700, parents=True, exist_ok=True)
-    lock = os.open(folder, os.O_RDONLY)
-    try:
-        fcntl.flock(lock, fcntl.LOCK_EX)
+    path.resolve().parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+    with locked(path):
         people = read_gallery(path) if path.exists() else {}
         yield people
         _check_size(people, path)
@@ -111,11 +107,8 @@ def editing_gallery(path: Path) -> Iterator[People]:
             for name, faces in people.items()
         ]
         document = {"format": FORMAT, "version": VERSION, "people": entries}
-        with replacing(path) as draft:
-            draft.touch(0o600)
+        with replacing(path, mode=0o600) as draft:
             draft.write_text(json.dumps(document, indent=1) + "\n", encoding="utf-8")
-    finally:
-        os.close(lock)
 
 
 def _decoded(text: str) -> Grey:

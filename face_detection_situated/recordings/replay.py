@@ -5,10 +5,13 @@ from collections import Counter
 from collections.abc import Iterator
 from contextlib import nullcontext
 from dataclasses import dataclass
+from pathlib import Path
 
 from face_detection_situated.errors import InputError
 from face_detection_situated.frame import Frame
 from face_detection_situated.geometry.camera import Camera
+from face_detection_situated.geometry.camera_file import read_camera
+from face_detection_situated.messages.camera_info import is_rectified
 from face_detection_situated.messages.frames import FrameBuilder
 from face_detection_situated.messages.headers import Message
 from face_detection_situated.messages.pairing import Pairing
@@ -40,12 +43,14 @@ class Replay:
     """
 
     def __init__(
-        self, bag: Bag, topics: Topics, settings: StreamSettings, camera: Camera | None = None
+        self, bag: Bag, topics: Topics, settings: StreamSettings, calibration: Path | None = None
     ) -> None:
-        """`camera`, if given, stands in for the bag's CameraInfo."""
-        self.bag, self.settings, self.camera = bag, settings, camera
+        """The file `calibration`, if given, stands in for the bag's CameraInfo."""
+        self.bag, self.settings = bag, settings
         self.roles = find_roles(bag, topics)
-        if camera is not None:
+        self.camera: Camera | None = None
+        if calibration is not None:
+            self.camera = read_camera(calibration, rectified=is_rectified(self.roles["image"]))
             self.roles.pop("info", None)
         self.problems: Counter[tuple[str, str]] = Counter()
         if bag.cut_short:

@@ -25,6 +25,7 @@ class Totals:
     frames: int = 0
     posed: int = 0
     faces: int = 0
+    rejected: int = 0
     seconds: float = 0  # CPU time in the tracker
 
 
@@ -64,8 +65,9 @@ def run(
             totals.frames += 1
             totals.posed += recorded.frame.pose is not None
             totals.faces += len(faces)
+            totals.rejected += len(tracker.rejected)
         for output in outputs:
-            output(recorded, faces)
+            output(recorded, faces, tracker.rejected if recorded.frame else [])
     if not totals.frames:
         causes = [cause for name, cause in replay.problems if name == "image"] or ["it is empty"]
         raise InputError(f"no image on {replay.roles['image']} could be used: {causes[0]}")

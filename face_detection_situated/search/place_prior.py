@@ -12,7 +12,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from face_detection_situated.errors import InputError
 from face_detection_situated.face import Face
-from face_detection_situated.files import read_text, write_bytes
+from face_detection_situated.files import locked, read_text, write_bytes
 from face_detection_situated.frame import Frame
 from face_detection_situated.geometry.poses import transform
 
@@ -55,6 +55,7 @@ class PlacePrior:
     def __init__(self, frame: str = "") -> None:
         self.frame = frame
         self._table = np.empty(0, np.int64), np.empty(0)  # sorted keys and their counts
+        self._merged = self._table[0], np.empty(0)  # the same, as last read from a file
 
     @property
     def revision(self) -> tuple[int, int]:
@@ -114,6 +115,30 @@ class PlacePrior:
         document = {"format": FORMAT, "version": VERSION, "frame": self.frame, "voxels": rows}
         write_bytes(Path(path), json.dumps(document).encode() + b"\n")
 
+    def merge_into(self, path: str | os.PathLike[str]) -> None:
+        """Add what has been learnt since loading to a file, and take over what others have added.
+
+        Several detectors can share one file in this way.
+        """
+        with locked(Path(path)):
+            stored = self.load(path) if Path(path).exists() else None
+            if stored is not None:
+                if self.frame and stored.frame not in {"", self.frame}:
+                    raise InputError(f"{path} is in {stored.frame!r}, not in {self.frame!r}")
+                stored._count(*self._news())
+                stored.frame = self.frame or stored.frame
+            (stored or self).save(path)
+        self._table = keys, counts = (stored or self)._table
+        self._merged = keys, counts.copy()
+
+    def _news(self) -> tuple[NDArray[np.int64], NDArray[np.float64]]:
+        """Return the keys and the counts that no file has yet."""
+        (keys, counts), (old_keys, old_counts) = self._table, self._merged
+        _, new, old = np.intersect1d(keys, old_keys, assume_unique=True, return_indices=True)
+        added = counts.copy()
+        added[new] -= old_counts[old]
+        return keys[added > 0], added[added > 0]
+
     @classmethod
     def load(cls, path: str | os.PathLike[str]) -> "PlacePrior":
         """Read a file that `save` wrote."""
@@ -141,4 +166,5 @@ class PlacePrior:
             raise InputError(f'{path} is damaged: "frame" must be a name')
         prior = cls(frame)
         prior._count(_keys(voxels.astype(np.int64)), counts)
+        prior._merged = prior._table[0], prior._table[1].copy()
         return prior

@@ -6,7 +6,8 @@ from xml.sax.saxutils import escape
 
 import numpy as np
 
-from face_detection_situated.files import write_bytes, write_image
+from face_detection_situated.files import write_bytes
+from face_detection_situated.image_files import write_image
 from face_detection_situated.simulation import scene
 from face_detection_situated.synthetic.renderer import Bytes, Panel
 

@@ -87,3 +87,39 @@ def test_a_decimal_comma_is_not_taken_for_a_stamp(tmp_path, text):
     (tmp_path / "poses").write_text(text)
     with pytest.raises(InputError, match="decimal point"):
         read_poses(tmp_path / "poses", [Path("a.png")])
+
+
+@pytest.mark.parametrize(
+    "header",
+    [
+        "x [m],y [m],z [m],qw,qx,qy,qz",
+        "pos_x,pos_y,pos_z,quat_w,quat_x,quat_y,quat_z",
+        "tx,ty,tz,rw,rx,ry,rz",
+        "position.x,position.y,position.z,orientation.w,orientation.x,orientation.y,orientation.z",
+        "#p_RS_R_x [m],p_RS_R_y [m],p_RS_R_z [m],q_RS_w [],q_RS_x [],q_RS_y [],q_RS_z []",
+        "PosX;PosY;PosZ;RotW;RotX;RotY;RotZ",
+        "x_m,y_m,z_m,w_quat,x_quat,y_quat,z_quat",
+        "# columns: X (m) Y (m) Z (m) QW QX QY QZ",
+    ],
+)
+def test_a_header_with_w_first_is_obeyed(tmp_path, header):
+    separator = next((sign for sign in ",;" if sign in header), " ")
+    (tmp_path / "poses").write_text(f"{header}\n{separator.join('1231000')}\n")
+    (pose,) = read_poses(tmp_path / "poses", [Path("a.png")])
+    assert np.array_equal(pose, [[1, 0, 0, 1], [0, 1, 0, 2], [0, 0, 1, 3], [0, 0, 0, 1]])
+
+
+@pytest.mark.parametrize(
+    "header",
+    [
+        "x,y,z,w,x,y,z",
+        "x,y,z,q0,q1,q2,q3",
+        "x,y,z,real,i,j,k",
+        "# xyz and a quaternion (wxyz)",
+        "t,x,y,z,roll,pitch,yaw",
+    ],
+)
+def test_a_header_that_is_not_understood_is_not_taken_for_a_title(tmp_path, header):
+    (tmp_path / "poses").write_text(f"{header}\n1,2,3,1,0,0,0\n")
+    with pytest.raises(InputError, match="line 1: these columns are not understood"):
+        read_poses(tmp_path / "poses", [Path("a.png")])

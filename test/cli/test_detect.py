@@ -102,3 +102,23 @@ def test_bad_input_gets_one_line(refused, tmp_path, arguments, cause):
     before = sorted(tmp_path.iterdir())
     assert cause in refused("detect", *arguments.split())
     assert sorted(tmp_path.iterdir()) == before
+
+
+CAMERAS = """
+/**:
+  ros__parameters: {min_face_pixels: 100}
+/front/face_detector:
+  ros__parameters: {min_face_pixels: 12}
+rear:
+  face_detector:
+    ros__parameters: {max_range: 5}
+"""
+
+
+def test_two_cameras_in_one_file_are_never_merged(fds, refused, tmp_path):
+    (tmp_path / "two.yaml").write_text(CAMERAS)
+    command = "detect", "image.png", "--config", "two.yaml"
+    assert "--namespace: /front, /rear" in refused(*command)
+    assert "no section for /left" in refused(*command, "--namespace", "left")
+    assert "no faces" not in fds(*command, "--namespace", "front")[1]
+    assert "no faces" in fds(*command, "--namespace", "/rear")[1]

@@ -76,3 +76,18 @@ def test_a_bad_file_is_refused_by_name(tmp_path, text, cause):
     (tmp_path / "place.json").write_text(text)
     with pytest.raises(InputError, match=rf"place\.json.*{cause}"):
         PlacePrior.load(tmp_path / "place.json")
+
+
+def test_priors_that_share_a_file_add_up_and_count_nothing_twice(tmp_path):
+    path, door, desk = tmp_path / "places.json", [[1, 2, 1.5]], [[-3, 0, 1.2]]
+    (whole := PlacePrior("map")).add(door)
+    whole.save(path)
+    front, rear = PlacePrior.load(path), PlacePrior.load(path)
+    for prior, points in ((front, door), (rear, desk), (front, desk)):
+        prior.add(points)
+        whole.add(points)
+        prior.merge_into(path)
+    rear.merge_into(path)
+    whole.save(tmp_path / "whole.json")
+    assert path.read_text() == (tmp_path / "whole.json").read_text()
+    assert rear.familiarity(door + desk).tolist() == [1, 1]
