@@ -3,10 +3,10 @@
 from dataclasses import dataclass
 from typing import Protocol
 
+from face_detection_situated.capture.controller import Controller, Velocity
 from face_detection_situated.capture.head import Head
-from face_detection_situated.capture.pilot import Pilot, Velocity
 from face_detection_situated.capture.plans import Plan, Stop, plans
-from face_detection_situated.capture.senses import Clocks, Senses
+from face_detection_situated.capture.robot_state import Clocks, RobotState
 from face_detection_situated.capture.stillness import Stillness
 from face_detection_situated.depth.noise import measure_noise
 from face_detection_situated.errors import InputError
@@ -38,13 +38,13 @@ class Views:
     noise: float | None = None
 
 
-def _first_clear(senses: Senses, head: Head, now: Clocks) -> Plan:
+def _first_clear(robot: RobotState, head: Head, now: Clocks) -> Plan:
     problems = []
-    for plan in plans(head, senses.settings):
+    for plan in plans(head, robot.settings):
         try:
             for stop in plan.stops:
                 if stop.drive:
-                    senses.demand_clear(stop.turn, stop.drive, now)
+                    robot.demand_clear(stop.turn, stop.drive, now)
         except InputError as error:
             problems.append(error)
         else:
@@ -61,15 +61,15 @@ class Capture:
         finished: Whether it has them all and is back at the start.
     """
 
-    def __init__(self, senses: Senses, head: HeadAdapter | None, now: Clocks) -> None:
-        senses.demand_fresh(now)
-        if abs(senses.base.turn_speed) > AT_REST[0] or senses.base.speed > AT_REST[1]:
+    def __init__(self, robot: RobotState, head: HeadAdapter | None, now: Clocks) -> None:
+        robot.demand_fresh(now)
+        if abs(robot.base.turn_speed) > AT_REST[0] or robot.base.speed > AT_REST[1]:
             raise InputError("the base is moving")
-        geometry = senses.head(now)
-        self.plan = _first_clear(senses, geometry, now)
+        geometry = robot.head(now)
+        self.plan = _first_clear(robot, geometry, now)
         self.views, self.finished = Views(), False
-        self._senses, self._head, self._started = senses, head, now
-        self._pilot, self._index = Pilot(senses, geometry, now), -1
+        self._robot, self._head, self._started = robot, head, now
+        self._controller, self._index = Controller(robot, geometry, now), -1
         self._head_moving = False
         self._settling: tuple[Stillness, float] | None = None
 
@@ -85,13 +85,13 @@ class Capture:
 
     def step(self, now: Clocks) -> Velocity:
         """Return the base's command. Any `InputError` means that the robot must stop."""
-        senses = self._senses
-        senses.demand_fresh(now)
-        if now.ros - self._started.ros > senses.settings.capture_timeout:
+        robot = self._robot
+        robot.demand_fresh(now)
+        if now.ros - self._started.ros > robot.settings.capture_timeout:
             raise InputError("the capture took longer than capture_timeout")
         if self._head:
             self._head.tick(now.ros)
-        velocity, arrived = self._pilot.step(now)
+        velocity, arrived = self._controller.step(now)
         if self._settling:
             if now.ros - self._settling[1] > SETTLE_TIMEOUT:
                 raise InputError("no still image with a pose came")
@@ -123,13 +123,15 @@ class Capture:
         if self.finished:
             return
         stop = self.plan.stops[self._index]
-        self._pilot.aim(stop, now)
+        self._controller.aim(stop, now)
         if self._head and stop.turn != last.turn:
-            seconds = 0.2 + abs(stop.turn - last.turn) / self._senses.settings.max_turn_speed
+            seconds = 0.2 + abs(stop.turn - last.turn) / self._robot.settings.max_turn_speed
             self._head_moving = True
-            self._head.move(self._pilot.head_at(last), self._pilot.head_at(stop), seconds, now.ros)
+            self._head.move(
+                self._controller.head_at(last), self._controller.head_at(stop), seconds, now.ros
+            )
 
     def stop_head(self) -> None:
         """Hold the head where it is, if this capture has it moving."""
         if self._head and self._head_moving:
-            self._head.stop([self._senses.joints[name] for name in self._senses.settings.joints])
+            self._head.stop([self._robot.joints[name] for name in self._robot.settings.joints])

@@ -3,7 +3,7 @@
 from geometry_msgs.msg import Twist, TwistStamped
 from rclpy.node import Node
 
-from face_detection_situated.capture.pilot import Velocity
+from face_detection_situated.capture.controller import Velocity
 from face_detection_situated.errors import InputError
 
 _TYPES = {"geometry_msgs/msg/Twist": "twist", "geometry_msgs/msg/TwistStamped": "twist_stamped"}

@@ -8,9 +8,9 @@ from rclpy.node import Node
 from std_msgs.msg import Float32, String
 from std_srvs.srv import Trigger
 
-from face_detection_situated.capture.pilot import Velocity
+from face_detection_situated.capture.controller import Velocity
+from face_detection_situated.capture.robot_state import Clocks, RobotState
 from face_detection_situated.capture.run import Capture
-from face_detection_situated.capture.senses import Clocks, Senses
 from face_detection_situated.capture.settings import CaptureSettings
 from face_detection_situated.errors import InputError
 from face_detection_situated.frame import Frame
@@ -30,7 +30,7 @@ from face_detection_situated.nodes.spin import spin, steady_timer
 
 TICK = 0.04
 STOPS = 5  # a stop is sent this many times, in case one is lost
-_SENSES = {
+_ROBOT_TOPICS = {
     "odom": "nav_msgs/msg/Odometry",
     "joint_states": "sensor_msgs/msg/JointState",
     "scan": "sensor_msgs/msg/LaserScan",
@@ -53,7 +53,7 @@ class DepthCapture(Node):  # type: ignore[misc]
         self._places: dict[Frame, Pose] = {}
         self._last: Bundle | None = None
         bind_parameters(self, [CaptureSettings], self._apply)
-        settings = self._senses.settings
+        settings = self._robot.settings
         self._base = BaseAdapter(self, settings.velocity_topic, settings.velocity_type)
         self._head = HEADS[settings.head_interface](self, settings) if settings.joints else None
         self._mapper = RoomMapper(self, settings)
@@ -61,7 +61,7 @@ class DepthCapture(Node):  # type: ignore[misc]
         self._progress = self.create_publisher(Float32, "~/progress", LATCHED)
         self._inputs = camera_inputs(self, self._receive) | {
             name: Input(self, name, [kind], partial(self._receive, name), queue=5)
-            for name, kind in _SENSES.items()
+            for name, kind in _ROBOT_TOPICS.items()
         }
         self._builder = FrameBuilder(self._pairing, self._inputs["image"].topic, None)
         subscribe_to_tf(self, self._receive)
@@ -73,15 +73,15 @@ class DepthCapture(Node):  # type: ignore[misc]
 
     def _apply(self, values: Values) -> None:
         settings = CaptureSettings.pick(values)
-        if not hasattr(self, "_senses"):
-            self._senses = Senses(settings, self._pairing.transforms)
-        old = self._senses.settings
+        if not hasattr(self, "_robot"):
+            self._robot = RobotState(settings, self._pairing.transforms)
+        old = self._robot.settings
         for name in ("velocity_", "head_", "fixed_frame", "map_file", "near"):
             if any(getattr(old, n) != getattr(settings, n) for n in values if n.startswith(name)):
                 raise InputError(f"restart the node to change {name.strip('_')} settings")
         if self._capture and settings != old:
             raise InputError("a capture is running")
-        self._senses.settings = settings
+        self._robot.settings = settings
 
     def _now(self) -> Clocks:
         return Clocks(self.get_clock().now().nanoseconds / 1e9, time.monotonic())
@@ -102,11 +102,11 @@ class DepthCapture(Node):  # type: ignore[misc]
     def _on_capture(self) -> str:
         if self._capture or self._stops_left:
             raise InputError("a capture is running")
-        settings = self._senses.settings
+        settings = self._robot.settings
         self._base.demand_ready()
         if self._head and not self._head.ready():
             raise InputError(f"nothing takes {settings.head_topic} as {settings.head_interface}")
-        capture = Capture(self._senses, self._head, self._now())
+        capture = Capture(self._robot, self._head, self._now())
         if self._last is None:
             raise InputError("no image has arrived with its pose")
         self._frame_of(self._last)
@@ -138,7 +138,7 @@ class DepthCapture(Node):  # type: ignore[misc]
 
     def _send_stop(self) -> None:
         self._stops_left -= 1
-        self._base.send(Velocity(), self._senses.base_frame)
+        self._base.send(Velocity(), self._robot.base_frame)
 
     def shut_down(self) -> None:
         """Stop the robot, and give the commands time to leave."""
@@ -151,24 +151,24 @@ class DepthCapture(Node):  # type: ignore[misc]
                 self._send_stop()
 
     def _receive(self, role: str, message: Message) -> None:
-        senses, now = self._senses, self._now()
+        robot, now = self._robot, self._now()
         with self._health.surviving(role):
             if role == "odom":
-                restarted = senses.add_odometry(message, now)
-                if self._pairing.settings.fixed_frame != senses.odometry_frame:
-                    frames = {"fixed_frame": senses.odometry_frame, "floor_frame": ""}
+                restarted = robot.add_odometry(message, now)
+                if self._pairing.settings.fixed_frame != robot.odometry_frame:
+                    frames = {"fixed_frame": robot.odometry_frame, "floor_frame": ""}
                     self._pairing.settings = StreamSettings.pick(frames)
-                if restarted and senses.settings.fixed_frame == senses.odometry_frame:
+                if restarted and robot.settings.fixed_frame == robot.odometry_frame:
                     self._mapper.clear()
             elif role == "joint_states":
-                senses.add_joints(message, now)
+                robot.add_joints(message, now)
             elif role == "scan":
-                senses.add_scan(message, now)
+                robot.add_scan(message, now)
             elif role == "robot_description":
-                senses.description = message.data
+                robot.description = message.data
             else:
                 if role == "image":
-                    senses.add_image(message, now)
+                    robot.add_image(message, now)
                 self._pairing.add(role, message, now.steady)
         for bundle in self._pairing.ready(now.steady):
             self._last = bundle
@@ -183,7 +183,7 @@ class DepthCapture(Node):  # type: ignore[misc]
         built, self._camera_frame = self._builder.build(bundle), frame_of(bundle.image)
         if built.problems or built.frame.pose is None:
             raise InputError(next(iter(built.problems.values()), "the odometry names no frame"))
-        frames = self._senses.settings.fixed_frame, self._senses.odometry_frame
+        frames = self._robot.settings.fixed_frame, self._robot.odometry_frame
         anchor = self._pairing.transforms.lookup(*frames, seconds(bundle.image), LOCALISER_HOLD)
         return built.frame, anchor @ built.frame.pose
 
@@ -201,7 +201,7 @@ class DepthCapture(Node):  # type: ignore[misc]
 
     def _advance(self, capture: Capture) -> None:
         if not capture.finished:
-            self._base.send(capture.step(self._now()), self._senses.base_frame)
+            self._base.send(capture.step(self._now()), self._robot.base_frame)
             self._stops_left = STOPS * capture.finished
         shown = self._mapper.work_on(capture.views, self._camera_frame)
         if shown and capture.finished and not self._stops_left:

@@ -31,7 +31,7 @@ class Base(NamedTuple):
     turn_speed: float
 
 
-class Senses:
+class RobotState:
     """Odometry, joints, the scan and the arrival of images.
 
     Attributes:

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from face_detection_situated.capture.head import Head
 from face_detection_situated.capture.plans import Stop
-from face_detection_situated.capture.senses import Clocks, Senses
+from face_detection_situated.capture.robot_state import Clocks, RobotState
 from face_detection_situated.errors import InputError
 
 GAIN = 2.2  # speed for each unit still to go, which a third of a second of delay does not upset
@@ -27,13 +27,13 @@ def _clip(value: float, low: float, high: float) -> float:
     return min(max(value, low), high)
 
 
-class Pilot:
+class Controller:
     """Closes the loop on odometry and joint states. Any doubt raises an `InputError`."""
 
-    def __init__(self, senses: Senses, head: Head, now: Clocks) -> None:
-        self._senses, self._settings, self._sense = senses, senses.settings, head.sense
-        self._start = senses.base
-        self._joints = {name: senses.joints[name] for name in self._settings.joints}
+    def __init__(self, robot: RobotState, head: Head, now: Clocks) -> None:
+        self._robot, self._settings, self._sense = robot, robot.settings, head.sense
+        self._start = robot.base
+        self._joints = {name: robot.joints[name] for name in self._settings.joints}
         self._velocity, self._time = Velocity(), now.ros
         self._from = self._to = Stop()
         self.aim(Stop(), now)
@@ -51,7 +51,7 @@ class Pilot:
 
     def _place(self) -> tuple[float, float, float]:
         """Return the base's turn, and its place along and beside the line that it may drive."""
-        base, start = self._senses.base, self._start
+        base, start = self._robot.base, self._start
         line, x, y = start.yaw + self._to.turn, base.x - start.x, base.y - start.y
         along, beside = (
             x * math.cos(line) + y * math.sin(line),
@@ -68,7 +68,7 @@ class Pilot:
         driving = self._to.drive != self._from.drive
         self._arrived |= abs(left[driving]) < ARRIVED[driving]
         if driving and not self._arrived:
-            self._senses.demand_clear(0, left[1], now)
+            self._robot.demand_clear(0, left[1], now)
         self._watch_progress(
             "base", 0 if self._arrived else abs(left[driving]) / ARRIVED[driving], now
         )
@@ -89,7 +89,7 @@ class Pilot:
         return self._velocity, self._arrived and not any(command) and head_left < HEAD_ARRIVED
 
     def _watch_base(self, place: tuple[float, float, float]) -> None:
-        base, settings = self._senses.base, self._settings
+        base, settings = self._robot.base, self._settings
         spans = (sorted((self._from[axis], self._to[axis])) for axis in range(2))
         inside = all(
             low - stray <= at <= high + stray
@@ -106,7 +106,7 @@ class Pilot:
         farthest = 0.0
         ends = zip(self._joints, self.head_at(self._from), self.head_at(self._to), strict=True)
         for name, start, end in ends:
-            at = self._senses.joints[name]
+            at = self._robot.joints[name]
             if not min(start, end) - HEAD_STRAY <= at <= max(start, end) + HEAD_STRAY:
                 raise InputError(f"something else is moving {name}")
             farthest = max(farthest, abs(end - at) * (name == self._settings.pan))
