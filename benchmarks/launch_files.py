@@ -1,5 +1,6 @@
 """What an XML launch file would start. ROS's `launch` has no wheels, so this reads our subset."""
 
+import os
 import re
 import shlex
 import subprocess
@@ -22,6 +23,8 @@ class Launched:
     parameters: dict[str, str] = field(default_factory=dict)
     files: tuple[str, ...] = ()
     remaps: dict[str, str] = field(default_factory=dict)
+    environment: dict[str, str] = field(default_factory=lambda: dict(os.environ))
+    logged: tuple[str, ...] = ()  # what the launch file prints before starting it
 
     def command(self) -> list[str]:
         """Return the command that starts it, with a stand-in for another package's node."""
@@ -49,6 +52,10 @@ def _expand(text: str, values: dict[str, str]) -> str:
             return subprocess.check_output(shlex.split(words[0]), text=True)
         if kind == "var":
             return values[words[0]]
+        if kind == "env":
+            return os.environ.get(*words)
+        if kind == "eval":
+            return str(eval(words[0], {}))
         known = {
             ("find-pkg-share", PACKAGE): str(ROOT),
             ("dirname",): str(ROOT / "launch"),
@@ -81,6 +88,13 @@ def _walk(parent: ET.Element, values: dict[str, str], scope: Launched) -> tuple[
             scope = replace(scope, parameters=scope.parameters | {given["name"]: value})
         elif tag in {"remap", "set_remap"}:
             scope = replace(scope, remaps=scope.remaps | {given["from"]: given["to"]})
+        elif tag == "set_env":
+            scope = replace(scope, environment=scope.environment | {given["name"]: given["value"]})
+        elif tag == "unset_env":
+            kept = {name: text for name, text in scope.environment.items() if name != given["name"]}
+            scope = replace(scope, environment=kept)
+        elif tag == "log":
+            scope = replace(scope, logged=(*scope.logged, given["message"]))
         elif tag == "push_ros_namespace":
             scope = replace(scope, namespace=given["namespace"])
         elif tag == "node":
@@ -88,12 +102,12 @@ def _walk(parent: ET.Element, values: dict[str, str], scope: Launched) -> tuple[
             node = replace(node, namespace=given.get("namespace", scope.namespace))
             started.append(_walk(element, values, node)[1])
         elif tag == "executable":
-            started.append(Launched(executable=given["cmd"]))
+            started.append(replace(scope, executable=given["cmd"]))
         elif tag in {"group", "include"}:
             started += _walk(element, values, scope)[0]
             if tag == "include":
                 started += _walk(ET.parse(given["file"]).getroot(), values, scope)[0]
-        elif tag != "set_env":
+        else:
             raise ValueError(f"<{tag}> is not understood")
     return started, scope
 

@@ -16,12 +16,14 @@ from rclpy.executors import SingleThreadedExecutor
 from rclpy.qos import DurabilityPolicy, QoSProfile, ReliabilityPolicy
 
 from benchmarks.launch_files import read_launch
+from face_detection_situated import processes
 from face_detection_situated.messages.headers import Message
 from face_detection_situated.nodes.ros_messages import make, message_type
 from face_detection_situated.synthetic.robot_topics import DEPTH_TOPIC, IMAGE_TOPIC, static_tf
 
 _DOMAINS = itertools.cycle([20 + (os.getpid() + step) % 80 for step in range(8)])
 PROFILE = Path(__file__).resolve().parents[1] / "config" / "fastdds_large_images.xml"
+GRACE = 10.0  # seconds for the processes to end
 TOPICS = ["-r", f"image:={IMAGE_TOPIC}", "-r", f"depth:={DEPTH_TOPIC}"]
 
 
@@ -54,13 +56,7 @@ class LiveRobot:
         return self
 
     def __exit__(self, *_: object) -> None:
-        for process in self._processes:
-            process.send_signal(signal.SIGINT)
-        for process in self._processes:
-            try:
-                process.wait(10)
-            except subprocess.TimeoutExpired:
-                process.kill()
+        processes.stop(self._processes, GRACE)
         self._executor.shutdown()
         self.node.destroy_node()
         self._context.shutdown()
@@ -71,14 +67,18 @@ class LiveRobot:
         """Run a node, by its name in the package or by a full module name."""
         module = module if "." in module else f"face_detection_situated.nodes.{module}"
         command = [sys.executable, "-m", module, "--ros-args", *arguments]
-        self._processes.append(subprocess.Popen(command, **options))
-        return self._processes[-1]
+        return self._run(command, **options)
 
     def launch(self, name: str, **arguments: str) -> list[subprocess.Popen[bytes]]:
         """Start what one of our launch files describes."""
-        started = [subprocess.Popen(each.command()) for each in read_launch(name, **arguments)]
-        self._processes += started
-        return started
+        return [
+            self._run(each.command(), env=each.environment)
+            for each in read_launch(name, **arguments)
+        ]
+
+    def _run(self, command: Sequence[str], **options: Any) -> subprocess.Popen[bytes]:
+        self._processes.append(processes.start(command, signal.SIGTERM, **options))
+        return self._processes[-1]
 
     def release(self, process: subprocess.Popen[bytes]) -> None:
         """Listen until a process, which has been told to, has ended."""

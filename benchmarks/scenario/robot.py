@@ -32,6 +32,13 @@ class SimulatedRobot(LiveRobot):
         super().__init__(own_camera=False)
         os.environ["GZ_IP"], os.environ["GZ_PARTITION"] = "127.0.0.1", f"scenario{os.getpid()}"
         os.environ["PATH"] = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"
+        try:
+            self._start_up()
+        except BaseException:
+            self.__exit__()
+            raise
+
+    def _start_up(self) -> None:
         self.launch("simulation", headless="true", rviz="false", live_depth="false")
         self.listen("/tf_static", TF_MESSAGE, LATCHED)
         self.listen(INFO, CAMERA_INFO)

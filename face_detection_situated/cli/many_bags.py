@@ -2,6 +2,7 @@
 
 import argparse
 import multiprocessing
+import os
 import signal
 import sys
 from collections.abc import Callable, Iterator, Sequence
@@ -10,6 +11,7 @@ from multiprocessing.process import BaseProcess
 from typing import Any
 
 from face_detection_situated.errors import InputError
+from face_detection_situated.processes import end_with_parent
 from face_detection_situated.recordings.jobs import BagJob, plan
 
 MAX_JOBS = 256
@@ -63,7 +65,7 @@ def _in_processes(
         while waiting or running:
             while waiting and len(running) < most:
                 job = waiting.pop()
-                started = context.Process(target=_work, args=(track, job))
+                started = context.Process(target=_work, args=(track, job, os.getpid()))
                 started.start()
                 running[started.sentinel] = started, job
             for sentinel in wait(list(running)):
@@ -77,11 +79,12 @@ def _in_processes(
             process.join()
 
 
-def _work(track: Callable[[BagJob], None], job: BagJob) -> None:
+def _work(track: Callable[[BagJob], None], job: BagJob, parent: int) -> None:
     # Ctrl-C reaches every process. Only the parent's one SIGTERM may start the unwinding.
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     try:
+        end_with_parent(parent, signal.SIGTERM)
         track(job)
     except (InputError, OSError) as error:
         _complain(job, str(error))

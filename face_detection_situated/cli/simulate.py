@@ -3,13 +3,16 @@
 import argparse
 import os
 import shutil
-import signal
-import subprocess
 import tempfile
+import time
 from pathlib import Path
 
+from face_detection_situated import processes
 from face_detection_situated.errors import InputError
 from face_detection_situated.simulation.world import ROBOT, write_world
+
+POLL_PERIOD = 0.1  # seconds
+GRACE = 4.0  # seconds for Gazebo to end; `ros2 launch` allows this command 5
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -34,21 +37,25 @@ def run(args: argparse.Namespace) -> None:
         raise InputError("Gazebo is not installed: apt install ros-jazzy-ros-gz")
     else:
         with tempfile.TemporaryDirectory(prefix="fds-world-") as folder:
-            window = ["-s", "--headless-rendering"] * args.headless
-            _supervise(["gz", "sim", "-r", *window, str(write_world(Path(folder), args.speed))])
+            _supervise(write_world(Path(folder), args.speed), headless=args.headless)
 
 
-def _supervise(command: list[str]) -> None:
+def _supervise(world: Path, *, headless: bool) -> None:
+    """Run the server, and the window if it is wanted, until either ends."""
+    # A plain `gz sim` forks both, and they would outlive it if it were killed.
+    server = ["gz", "sim", "-r", "-s", str(world)]
+    commands = [[*server, "--headless-rendering"]] if headless else [server, ["gz", "sim", "-g"]]
     environment = {"GZ_IP": "127.0.0.1"} | os.environ
-    with subprocess.Popen(command, env=environment) as gazebo:
-        try:
-            if gazebo.wait():
-                raise InputError(f"Gazebo ended with status {gazebo.returncode}")
-        except KeyboardInterrupt:
-            pass  # the usual way to end a simulation
-        finally:
-            gazebo.send_signal(signal.SIGINT)
-            try:
-                gazebo.wait(4)
-            except subprocess.TimeoutExpired:
-                gazebo.kill()
+    running = []
+    try:
+        for command in commands:
+            running.append(processes.start(command, env=environment))
+        while all(process.poll() is None for process in running):
+            time.sleep(POLL_PERIOD)
+        for process in running:
+            if process.returncode:
+                raise InputError(f"Gazebo ended with status {process.returncode}")
+    except KeyboardInterrupt:
+        pass  # the usual way to end a simulation
+    finally:
+        processes.stop(running, GRACE)

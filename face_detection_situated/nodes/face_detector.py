@@ -1,9 +1,7 @@
 """The `face_detector` node: camera topics in, tracked faces out."""
 
-import subprocess
 import sys
 import time
-from contextlib import suppress
 from functools import partial
 from typing import Any
 
@@ -24,6 +22,7 @@ from face_detection_situated.nodes.inputs import Input, camera_inputs, subscribe
 from face_detection_situated.nodes.parameters import Values, bind_parameters
 from face_detection_situated.nodes.ros_messages import make, message_type
 from face_detection_situated.nodes.spin import spin, steady_timer
+from face_detection_situated.processes import run_silently
 from face_detection_situated.search.coverage import coverage
 from face_detection_situated.settings import Settings
 from face_detection_situated.tracker import Tracker
@@ -190,9 +189,8 @@ def main() -> None:
     """Run the node."""
     # On a first run the compiler would hold 60 MB for good, so a child fills its cache instead.
     fill_cache = "import face_detection_situated as fds; fds.Detector().warm_up()"
-    with suppress(KeyboardInterrupt):
-        subprocess.run([sys.executable, "-c", fill_cache], check=False, capture_output=True)
-        spin(FaceDetector, FaceDetector.save_places)
+    run_silently([sys.executable, "-c", fill_cache])
+    spin(FaceDetector, FaceDetector.save_places)
 
 
 if __name__ == "__main__":
