@@ -1,5 +1,8 @@
 """Face detection for robots that know where a face can be."""
 
+from face_detection_situated import startup  # noqa: F401 - must precede the slow imports
+
+# isort: split
 from face_detection_situated.depth.estimate import DepthEstimate, estimate_depth
 from face_detection_situated.depth.noise import measure_noise
 from face_detection_situated.depth.room_map import RoomMap
