@@ -7,6 +7,7 @@
   <maintainer email="maintainers@users.noreply.facedetectionsituated.example">face_detection_situated maintainers</maintainer>
   <license>Apache-2.0</license>
 
+  <exec_depend>action_msgs</exec_depend>
   <exec_depend>builtin_interfaces</exec_depend>
   <exec_depend>control_msgs</exec_depend>
   <exec_depend>diagnostic_msgs</exec_depend>

@@ -8,7 +8,7 @@ import numpy as np
 from control_msgs.action import FollowJointTrajectory
 from geometry_msgs.msg import Twist, TwistStamped
 from nav_msgs.msg import Odometry
-from rclpy.action import ActionServer, CancelResponse
+from rclpy.action import ActionServer, CancelResponse, GoalResponse
 from rosgraph_msgs.msg import Clock
 from sensor_msgs.msg import JointState, LaserScan
 from std_msgs.msg import Float64MultiArray, String
@@ -37,6 +37,8 @@ URDF = """<robot name="r"><joint name="pan" type="revolute"><child link="camera_
 
 
 class KinematicRobot(LiveRobot):
+    action = "/head/action"
+
     def __init__(self, stamped=False, pan_limit=1.7):
         super().__init__()
         self.room = room((-2, WALL), (-2, 2), [speckled(1), speckled(2)])
@@ -58,8 +60,9 @@ class KinematicRobot(LiveRobot):
         self._server = ActionServer(
             node,
             FollowJointTrajectory,
-            "/head/action",
+            self.action,
             self._execute,
+            goal_callback=self._consider,
             handle_accepted_callback=self._accept,
             cancel_callback=lambda _: CancelResponse.ACCEPT,
         )
@@ -95,7 +98,8 @@ class KinematicRobot(LiveRobot):
         arguments = [
             part for name, value in settings.items() for part in ("-p", f"{name}:={value}")
         ]
-        process = self.start(module, ["-r", f"image:={IMAGE_TOPIC}", *arguments])
+        # In a group of its own, as under a shell, so that the signals of job control suspend it.
+        process = self.start(module, ["-r", f"image:={IMAGE_TOPIC}", *arguments], process_group=0)
         self.until(lambda: self.state)
         return process
 
@@ -134,6 +138,11 @@ class KinematicRobot(LiveRobot):
         assert message.joint_names == JOINTS and message.header.stamp.sec == 0
         self._aim(point.positions, point.time_from_start.sec + point.time_from_start.nanosec / 1e9)
 
+    def _consider(self, request):
+        # As joint_trajectory_controller does on Jazzy.
+        moving = any(request.trajectory.points[-1].velocities)
+        return GoalResponse.REJECT if moving else GoalResponse.ACCEPT
+
     def _accept(self, goal):
         self._end_goal()
         self._trajectory(goal.request.trajectory)
@@ -156,15 +165,18 @@ class KinematicRobot(LiveRobot):
         for pose, share in ((self.odometry, 1), (self.truth, 1 - SLIP)):
             velocity = speed * np.cos(pose[2]), speed * np.sin(pose[2]), turn
             pose[:] += share * elapsed * np.array(velocity)
-        if self._goal and self._goal.is_cancel_requested:
-            self._target = self.joints.copy()
         step = 0 if "head" in self.stuck else min(self._head_speed, 2) * elapsed
         change = np.clip(self._target - self.joints, -step, step)
         self.joints += change
         self.slack = np.clip(self.slack - change[1], -PLAY / 2, PLAY / 2)
+        self._follow_goal()
+        return float(speed), float(turn)
+
+    def _follow_goal(self):
+        if self._goal and self._goal.is_cancel_requested:
+            self._target = self.joints.copy()
         if np.allclose(self.joints, self._target):
             self._end_goal()
-        return float(speed), float(turn)
 
     def _step(self):
         # On a busy machine simulated time waits a little for the node, so its delay stays DELAY.
@@ -212,3 +224,34 @@ class KinematicRobot(LiveRobot):
             picture = Frame(self.shot.frame.image, CAMERA, stamp=now)
             messages += [("/scan", scan), *robot_messages(make, picture)]
         self.publish(pair for pair in messages if pair[0] not in self.silent)
+
+
+class StretchLikeRobot(KinematicRobot):
+    """Its head takes its speed from `velocities`, succeeds early, and moves on after a cancel."""
+
+    action = "/stretch_controller/follow_joint_trajectory"
+    obeys = True  # older drivers fail every goal in navigation mode
+    refusals = 0  # the driver refuses a goal that comes just after another
+    fastest = 0.0
+
+    def _consider(self, request):
+        if self.refusals:
+            self.refusals -= 1
+            return GoalResponse.REJECT
+        return GoalResponse.ACCEPT
+
+    def _trajectory(self, message):
+        if self.obeys:
+            super()._trajectory(message)
+            self._head_speed = abs(dict(enumerate(message.points[0].velocities)).get(1) or 2.0)
+            self.fastest = max(self.fastest, self._head_speed)
+
+    def _execute(self, goal):
+        if self.obeys:
+            return super()._execute(goal)
+        goal.abort()
+        return FollowJointTrajectory.Result(error_code=-100, error_string="wrong mode")
+
+    def _follow_goal(self):
+        if np.abs(self.joints - self._target).max() < 0.15:
+            self._end_goal()

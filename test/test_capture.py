@@ -1,6 +1,7 @@
-"""Plans, the head and the scan, without ROS."""
+"""Plans, the head, the stop and the rules for moving, without ROS."""
 
 import math
+from dataclasses import replace
 from types import SimpleNamespace
 
 import numpy as np
@@ -9,9 +10,12 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from face_detection_situated import InputError
-from face_detection_situated.capture.clearance import obstruction
+from face_detection_situated.capture.errors import MotionError
+from face_detection_situated.capture.halt import Halt
 from face_detection_situated.capture.head import Head, find_head
 from face_detection_situated.capture.plans import Stop, plans
+from face_detection_situated.capture.robot_state import Clocks, RobotState
+from face_detection_situated.capture.run import Capture
 from face_detection_situated.capture.settings import CaptureSettings
 from face_detection_situated.geometry.poses import camera_pose, from_angles
 
@@ -70,22 +74,101 @@ def test_the_heads_sense_and_limits_come_from_its_description():
 
 
 @pytest.mark.parametrize(
-    ("ranges", "span", "distance", "problem"),
+    ("topic", "velocities", "limited"),
     [
-        ([2.0] * 90, math.tau, -0.2, None),
-        ([math.inf] * 90, math.tau, 0.2, None),
-        ([2.0] * 45 + [0.55] + [2.0] * 44, math.tau, 0.2, "blocked"),
-        ([2.0] * 45 + [0.55] + [2.0] * 44, math.tau, -0.2, None),
-        ([2.0] * 45 + [-math.inf] + [2.0] * 44, math.tau, 0.2, "blocked"),
-        ([2.0] * 90, math.pi, -0.2, "does not show the path behind"),
-        ([math.nan] * 90, math.tau, 0.2, "does not show"),
-        ([0.0] * 90, math.tau, 0.2, "does not show"),
-        ([], math.tau, 0.2, "does not show"),
+        ("/stretch_controller/follow_joint_trajectory", "auto", True),
+        ("/head_controller/follow_joint_trajectory", "auto", False),
+        ("/stretch_controller/follow_joint_trajectory", "none", False),
+        ("/renamed", "speed_limit", True),
     ],
 )
-def test_only_what_a_scan_shows_is_clear(ranges, span, distance, problem):
-    scan = SimpleNamespace(
-        ranges=ranges, angle_min=-span / 2, angle_increment=span / 90, range_min=0.1, range_max=8
-    )
-    found = obstruction(scan, np.eye(4), 0, distance, 0.4)
-    assert found is None if problem is None else problem in found
+def test_only_a_driver_that_reads_velocities_as_limits_gets_them(topic, velocities, limited):
+    settings = replace(SETTINGS, head_topic=topic, head_velocities=velocities)
+    assert settings.head_takes_speed_limit is limited
+
+
+@pytest.mark.parametrize(("refusals", "asked"), [(0, 1), (8, 9), (1000, 25)])
+def test_a_halt_sends_five_zeros_and_asks_the_head_until_it_holds(refusals, asked):
+    zeros, requests = [], []
+    halt = Halt(lambda: zeros.append(0), lambda: requests.append(0) or len(requests) > refusals)
+    while not halt.done:
+        halt.step()
+    assert (len(zeros), len(requests)) == (5, asked)
+
+
+class StandingRobot(RobotState):
+    """Its fixed camera is 0.15 m ahead of its axis, and it never moves."""
+
+    def __init__(self, **settings):
+        transforms = SimpleNamespace(lookup=lambda *_: np.eye(4))
+        super().__init__(replace(SETTINGS, motion="rotate", **settings), transforms)
+
+    def head(self, now):
+        return Head(np.array([0.15, 0]), 0, 1, (-2, 2))
+
+    def report(self, time, scanned):
+        """Send every input, with a scan that has this range all round, if there is one."""
+        now, zero = Clocks(time, time), SimpleNamespace(x=0, y=0, z=0, w=1)
+        stamp = SimpleNamespace(sec=int(time), nanosec=round(time % 1 * 1e9))
+        message = SimpleNamespace(
+            header=SimpleNamespace(stamp=stamp, frame_id="base"),
+            child_frame_id="base",
+            pose=SimpleNamespace(pose=SimpleNamespace(position=zero, orientation=zero)),
+            twist=SimpleNamespace(twist=SimpleNamespace(linear=zero, angular=zero)),
+            name=["pan"],
+            position=[0.0],
+            **{"ranges": [scanned] * 360, "range_min": 0.1, "range_max": 8},
+            **{"angle_min": -math.pi, "angle_increment": math.tau / 360},
+        )
+        for add in (self.add_odometry, self.add_joints, self.add_image):
+            add(message, now)
+        if scanned is not None:
+            self.add_scan(message, now)
+        return now
+
+    def run(self, capture, start, end, scanned):
+        times = np.arange(start, end, 0.1)
+        return [capture.step(self.report(time, scanned)) for time in times][-1]
+
+
+HAZARDS = [
+    (None, False, "scan has arrived|scan is stale"),
+    (math.nan, False, "does not show the space to turn in"),
+    (0.3, False, "blocked"),
+    (0.3, True, "blocked"),
+    (0.05, True, "blocked"),
+]
+
+
+@pytest.mark.parametrize(("scanned", "blind", "reason"), HAZARDS)
+def test_a_turn_neither_starts_nor_goes_on_without_a_clear_scan(scanned, blind, reason):
+    robot = StandingRobot(allow_blind=blind)
+    with pytest.raises(MotionError, match=reason):
+        Capture(robot, None, robot.report(1, scanned))
+    capture = Capture(robot, None, robot.report(2, 2.0))
+    assert robot.run(capture, 2.1, 2.8, 2.0).turn == pytest.approx(-0.4)
+    with pytest.raises(MotionError, match=reason):
+        robot.run(capture, 2.8, 3.6, scanned)
+
+
+@pytest.mark.parametrize("scanned", [None, math.nan])
+def test_allow_blind_excuses_what_is_unseen(scanned):
+    robot = StandingRobot(allow_blind=True)
+    capture = Capture(robot, None, robot.report(1, scanned))
+    assert robot.run(capture, 1.1, 2, scanned).turn == pytest.approx(-0.4)
+
+
+def test_a_stall_is_not_an_input_error():
+    robot = StandingRobot()
+    capture = Capture(robot, None, robot.report(1, 2.0))
+    with pytest.raises(MotionError, match="the base has stalled") as raised:
+        robot.run(capture, 1.1, 4, 2.0)
+    assert not isinstance(raised.value, InputError)
+
+
+def test_a_capture_does_not_resume_after_its_process_was_frozen():
+    robot = StandingRobot()
+    capture = Capture(robot, None, robot.report(1, 2.0))
+    robot.run(capture, 1.1, 1.45, 2.0)
+    with pytest.raises(MotionError, match=r"did not run for 1\.0 s"):
+        capture.step(robot.report(2.4, 2.0))

@@ -13,7 +13,8 @@ from face_detection_situated.errors import InputError
 from face_detection_situated.geometry.poses import Pose
 
 LIMIT_MARGIN = 0.03  # radians kept from each end stop
-UPRIGHT = math.cos(math.radians(5))
+MAX_AXIS_TILT = math.radians(5)  # of the pan axis, from the vertical
+MAX_CAMERA_PITCH = math.radians(70)  # beyond it the camera has no useful bearing
 
 
 @dataclass(frozen=True)
@@ -57,7 +58,7 @@ def find_head(
     place: Callable[[str], Pose],
 ) -> Head:
     """Return the head as it stands. `camera` and what `place` returns are in the base's frame."""
-    if abs(camera[2, 2]) > math.sin(math.radians(70)):
+    if abs(camera[2, 2]) > math.sin(MAX_CAMERA_PITCH):
         raise InputError("the camera looks up or down, or its frame is not an optical frame")
     bearing = math.atan2(camera[1, 2], camera[0, 2])
     if not settings.joints:
@@ -78,7 +79,7 @@ def find_head(
         raise InputError(f"{settings.pan} is at {pan:.2f}, outside {low:.2f} to {high:.2f}")
     pose = place(frame)
     upward = float(pose[2, :3] @ axis) / (math.hypot(*axis) or 1)
-    if not abs(upward) > UPRIGHT:
+    if not abs(upward) > math.cos(MAX_AXIS_TILT):
         raise InputError(f"{settings.pan} does not turn about a vertical axis")
     reach = min(low + LIMIT_MARGIN - pan, 0), max(high - LIMIT_MARGIN - pan, 0)
     return Head(pose[:2, 3], bearing, round(upward), reach)

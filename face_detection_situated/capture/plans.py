@@ -11,7 +11,11 @@ from face_detection_situated.capture.settings import CaptureSettings
 from face_detection_situated.errors import InputError
 
 MAX_ROTATION = 0.7  # radians either way; beyond it the camera mostly moves along its view
+MIN_ROTATION = 0.02
+ROTATIONS_TRIED, HEADINGS_TRIED = 69, 181  # steps of 0.01 rad, and of at most a degree
+TURN_COST = 0.01  # baseline given up, as a share of the drive, to turn one radian less
 GOOD_ENOUGH = 0.7  # of the wanted baseline
+EPSILON = 1e-6
 
 
 class Stop(NamedTuple):
@@ -40,7 +44,7 @@ def _turns(head: Head, bound: float) -> tuple[float, float]:
 def _rotation(head: Head, settings: CaptureSettings) -> Plan:
     """Turn the base on the spot, so that the head's offset carries the camera sideways."""
     angle = math.atan2(head.pivot[1], head.pivot[0]) - head.bearing
-    for bound in np.linspace(0.02, MAX_ROTATION, 69).tolist():
+    for bound in np.linspace(MIN_ROTATION, MAX_ROTATION, ROTATIONS_TRIED).tolist():
         turns = np.linspace(*_turns(head, bound), settings.views)
         baseline = float(np.ptp(np.sin(angle + turns))) * math.hypot(*head.pivot)
         if baseline >= settings.baseline:
@@ -50,20 +54,20 @@ def _rotation(head: Head, settings: CaptureSettings) -> Plan:
 
 def _translation(head: Head, settings: CaptureSettings) -> Plan:
     """Turn the base as nearly across the view as the head allows, and drive along that line."""
-    turns = [0.0, *np.linspace(*_turns(head, math.pi / 2), 181).tolist()]
-    turn = max(turns, key=lambda turn: abs(math.sin(turn - head.bearing)) - 0.01 * abs(turn))
+    turns = [0.0, *np.linspace(*_turns(head, math.pi / 2), HEADINGS_TRIED).tolist()]
+    turn = max(turns, key=lambda turn: abs(math.sin(turn - head.bearing)) - TURN_COST * abs(turn))
     across = abs(math.sin(turn - head.bearing))
-    length = min(settings.baseline / max(across, 1e-6), settings.max_travel)
+    length = min(settings.baseline / max(across, EPSILON), settings.max_travel)
     drives = np.linspace(-length / 2, length / 2, settings.views).tolist()
     stops = [Stop(turn), *(Stop(turn, drive, True) for drive in drives), Stop(turn), Stop()]
     return Plan("translate", length * across, stops)
 
 
 def plans(head: Head, settings: CaptureSettings) -> list[Plan]:
-    """Return the useful motions, the better first. Rotating needs no free floor, and wins ties."""
+    """Return the useful motions, the better first. Rotating needs less floor, and wins ties."""
     both = _rotation(head, settings), _translation(head, settings)
     allowed = [plan for plan in both if settings.motion in {"auto", plan.motion}]
-    useful = [plan for plan in allowed if plan.baseline >= settings.min_baseline - 1e-6]
+    useful = [plan for plan in allowed if plan.baseline >= settings.min_baseline - EPSILON]
     if not useful:
         gains = " and ".join(f"{100 * plan.baseline:.1f} cm to {plan.motion}" for plan in allowed)
         raise InputError(

@@ -3,7 +3,8 @@
 import math
 from typing import NamedTuple
 
-from face_detection_situated.capture.clearance import obstruction
+from face_detection_situated.capture.clearance import Hazard, Obstruction, obstruction
+from face_detection_situated.capture.errors import MotionError
 from face_detection_situated.capture.head import Head, find_head
 from face_detection_situated.capture.settings import CaptureSettings
 from face_detection_situated.errors import InputError
@@ -12,6 +13,12 @@ from face_detection_situated.messages.headers import Message, frame_of, seconds
 from face_detection_situated.messages.transforms import TransformBuffer
 
 MAX_JOINTS = 1000
+QUATERNION_TOLERANCE = 0.1
+# Odometry has restarted if its time runs back, or it jumps by more than the base could have moved.
+# Jumps are in metres or radians, whichever is more.
+REWIND = 1.0  # seconds
+MAX_JUMP, MAX_JUMP_RATE = 0.2, 3.0  # in one message, and more for each second between two
+OUTAGE, MAX_OUTAGE_JUMP = 2.0, 0.05  # seconds without a message, and the jump allowed after them
 
 
 class Clocks(NamedTuple):
@@ -56,7 +63,7 @@ class RobotState:
     def add_odometry(self, message: Message, now: Clocks) -> bool:
         """Take a `nav_msgs/Odometry`. Return whether it has started anew from another origin."""
         p, q, twist = message.pose.pose.position, message.pose.pose.orientation, message.twist.twist
-        if not 0.9 < math.hypot(q.x, q.y, q.z, q.w) < 1.1:
+        if not abs(math.hypot(q.x, q.y, q.z, q.w) - 1) < QUATERNION_TOLERANCE:
             raise InputError("its orientation is not a unit quaternion")
         pose = from_quaternion((p.x, p.y, p.z), (q.x, q.y, q.z, q.w))
         speed = math.hypot(twist.linear.x, twist.linear.y)
@@ -72,7 +79,8 @@ class RobotState:
         jump = max(
             math.dist(base[:2], last[:2]), abs(math.remainder(base.yaw - last.yaw, math.tau))
         )
-        return gap < -1 or jump > 0.2 + 3 * abs(gap) or (gap > 2 and jump > 0.05)
+        allowed = MAX_OUTAGE_JUMP if gap > OUTAGE else MAX_JUMP + MAX_JUMP_RATE * abs(gap)
+        return gap < -REWIND or jump > allowed
 
     def add_joints(self, message: Message, now: Clocks) -> None:
         """Take a `sensor_msgs/JointState`, which may hold only some joints."""
@@ -101,7 +109,7 @@ class RobotState:
         """Name the first input that every motion needs and that is missing or stale."""
         for name in ("odometry", "image", *(f"joint {name}" for name in self.settings.joints)):
             if problem := self._staleness(name, now):
-                raise InputError(problem)
+                raise MotionError(problem)
 
     def _place(self, frame: str, now: Clocks) -> Pose:
         return self._transforms.lookup(self.base_frame, frame, now.ros, self.settings.input_timeout)
@@ -113,12 +121,23 @@ class RobotState:
             self.settings, self.description, camera, pan, lambda f: self._place(f, now)
         )
 
+    def head_positions(self) -> list[float]:
+        """Return the last measured position of each of the head's joints."""
+        return [self.joints[name] for name in self.settings.joints]
+
     def demand_clear(self, heading: float, distance: float, now: Clocks) -> None:
-        """Say why the base may not drive so far along a heading in its own frame, if it may not."""
-        problem = self._staleness("scan", now)
-        if problem is None:
-            pose = self._place(frame_of(self._scan), now)
-            problem = obstruction(self._scan, pose, heading, distance, self.settings.clearance)
-        # Leave to drive blind is no leave to hit what the scan does show.
-        if problem and (not self.settings.allow_blind or "blocked" in problem):
-            raise InputError(problem)
+        """Raise an error unless the base may drive so far along a heading in its own frame.
+
+        A distance of 0 is a turn on the spot. `allow_blind` excuses only what is unseen.
+        """
+        found = self._obstruction(heading, distance, now)
+        if found and not (found.hazard is Hazard.UNSEEN and self.settings.allow_blind):
+            raise MotionError(found.reason)
+
+    def _obstruction(self, heading: float, distance: float, now: Clocks) -> Obstruction | None:
+        if problem := self._staleness("scan", now):
+            return Obstruction(Hazard.UNSEEN, problem)
+        pose, settings = self._place(frame_of(self._scan), now), self.settings
+        return obstruction(
+            self._scan, pose, heading, distance, settings.clearance, settings.scanner
+        )

@@ -2,10 +2,13 @@
 
 from dataclasses import dataclass
 
+from face_detection_situated.capture.scan import Scanner, parse_sectors
 from face_detection_situated.depth.map_file import is_odometry
 from face_detection_situated.errors import InputError
 from face_detection_situated.messages.stream_settings import StreamSettings
 from face_detection_situated.options import Options, option
+
+STRETCH_ACTION = "stretch_controller/follow_joint_trajectory"  # fixed in Stretch's driver
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -25,6 +28,11 @@ class CaptureSettings(Options):
     )
     head_topic: str = option("", "The head's command topic, or its action.")
     head_joints: str = option("", "Every joint of the head's controller, in order, with commas.")
+    head_velocities: str = option(
+        "auto",
+        "What a trajectory's velocities hold. auto is speed_limit for Stretch's action only.",
+        choices=("auto", "none", "speed_limit"),
+    )
     pan_joint: str = option("", "Which of them pans. By default the first.")
     pan_frame: str = option(
         "",
@@ -49,9 +57,19 @@ class CaptureSettings(Options):
     max_turn_speed: float = option(0.4, "The base's and the head's turning speed.", (0.05, 1.5))
     max_turn_acceleration: float = option(1.0, "The base's turning acceleration.", (0.1, 4))
     clearance: float = option(
-        0.4, "The robot's radius with a margin, kept free on its path.", (0.05, 2)
+        0.4, "The robot's radius with a margin, kept free whenever it moves.", (0.05, 2)
     )
-    allow_blind: bool = option(False, "Drive even where no LaserScan shows the path.")
+    hidden_sectors: str = option(
+        "", "The scan's angles that the robot's body hides, as in 2.3 to -2.3, 0.5 to 0.7."
+    )
+    no_return: str = option(
+        "inf",
+        "What the scanner's driver reports for a beam that meets nothing.",
+        choices=("inf", "zero", "nan", "over_max"),
+    )
+    allow_blind: bool = option(
+        False, "Move even where no scan shows the floor. An obstacle that is seen still stops it."
+    )
     input_timeout: float = option(0.5, "The age at which an input is stale.", (0.05, 5))
     stall_timeout: float = option(
         2.0, "How long the base or the head may make no progress.", (0.2, 10)
@@ -73,6 +91,7 @@ class CaptureSettings(Options):
             raise InputError(f"pan_joint {self.pan!r} is not one of head_joints")
         if self.min_pan > self.max_pan or self.min_baseline > self.baseline:
             raise InputError("min_pan may not exceed max_pan, nor min_baseline baseline")
+        parse_sectors(self.hidden_sectors)
         if self.map_file and is_odometry(self.fixed_frame):
             raise InputError(
                 f"map_file needs a fixed_frame that outlasts a restart, such as map, "
@@ -83,6 +102,22 @@ class CaptureSettings(Options):
     def joints(self) -> list[str]:
         """The head's joints; none if it is not commanded."""
         return [] if self.head_interface == "none" else self.head_joints.replace(",", " ").split()
+
+    @property
+    def head_takes_speed_limit(self) -> bool:
+        """Whether the head's controller reads a point's velocities as the speeds to move at.
+
+        Stretch's driver does, and ignores the point's time. `joint_trajectory_controller` reads
+        them as the speeds on arrival, and refuses a last point at which they are not zero.
+        """
+        if self.head_velocities == "auto":
+            return self.head_topic.lstrip("/") == STRETCH_ACTION
+        return self.head_velocities == "speed_limit"
+
+    @property
+    def scanner(self) -> Scanner:
+        """What has been declared about the laser scanner."""
+        return Scanner(parse_sectors(self.hidden_sectors), self.no_return)
 
     @property
     def pan(self) -> str:

@@ -1,7 +1,6 @@
 """The `depth_capture` node: on request it moves the robot a little, and publishes the room map."""
 
 import time
-from contextlib import suppress
 from functools import partial
 
 from rclpy.node import Node
@@ -9,6 +8,8 @@ from std_msgs.msg import Float32, String
 from std_srvs.srv import Trigger
 
 from face_detection_situated.capture.controller import Velocity
+from face_detection_situated.capture.errors import MotionError
+from face_detection_situated.capture.halt import Halt
 from face_detection_situated.capture.robot_state import Clocks, RobotState
 from face_detection_situated.capture.run import Capture
 from face_detection_situated.capture.settings import CaptureSettings
@@ -28,8 +29,9 @@ from face_detection_situated.nodes.parameters import Values, bind_parameters
 from face_detection_situated.nodes.room_mapper import RoomMapper
 from face_detection_situated.nodes.spin import spin, steady_timer
 
-TICK = 0.04
-STOPS = 5  # a stop is sent this many times, in case one is lost
+TICK = 0.04  # seconds between commands
+REPORT_PERIOD = 0.5
+MOVING_SHARE = 0.95  # of the progress; the rest is for computing the depth
 _ROBOT_TOPICS = {
     "odom": "nav_msgs/msg/Odometry",
     "joint_states": "sensor_msgs/msg/JointState",
@@ -39,7 +41,7 @@ _ROBOT_TOPICS = {
 
 
 def _cause(error: Exception) -> str:
-    return str(error) if isinstance(error, InputError) else repr(error)
+    return str(error) if isinstance(error, InputError | MotionError) else repr(error)
 
 
 class DepthCapture(Node):  # type: ignore[misc]
@@ -49,7 +51,8 @@ class DepthCapture(Node):  # type: ignore[misc]
         super().__init__("depth_capture")
         self._health, self._pairing = Health(self), Pairing(StreamSettings())
         self._capture: Capture | None = None
-        self._stops_left, self._said, self._camera_frame = 0, ("", 0.0), ""
+        self._halt: Halt | None = None
+        self._said, self._camera_frame = ("", 0.0), ""
         self._places: dict[Frame, Pose] = {}
         self._last: Bundle | None = None
         bind_parameters(self, [CaptureSettings], self._apply)
@@ -66,7 +69,7 @@ class DepthCapture(Node):  # type: ignore[misc]
         self._builder = FrameBuilder(self._pairing, self._inputs["image"].topic, None)
         subscribe_to_tf(self, self._receive)
         self._ticker = steady_timer(self, TICK, self._tick)
-        steady_timer(self, 0.5, self._report)
+        steady_timer(self, REPORT_PERIOD, self._report)
         for name in ("capture", "cancel", "clear"):
             self.create_service(Trigger, f"~/{name}", partial(self._serve, name))
         self._say("idle", 0)
@@ -100,7 +103,7 @@ class DepthCapture(Node):  # type: ignore[misc]
         return response
 
     def _on_capture(self) -> str:
-        if self._capture or self._stops_left:
+        if self._capture or self._halt:
             raise InputError("a capture is running")
         settings = self._robot.settings
         self._base.demand_ready()
@@ -128,27 +131,32 @@ class DepthCapture(Node):  # type: ignore[misc]
         if capture is None:
             return False
         if not capture.finished:
-            self._stops_left = STOPS
-            self._send_stop()
-            with self._health.surviving("head"):
-                capture.stop_head()
+            self._begin_halt(capture)
         self.get_logger().warning(f"the capture is aborted: {reason}")
         self._say(f"aborted: {reason}", capture.progress)
         return True
 
-    def _send_stop(self) -> None:
-        self._stops_left -= 1
-        self._base.send(Velocity(), self._robot.base_frame)
+    def _begin_halt(self, capture: Capture) -> None:
+        stop_base = partial(self._base.send, Velocity(), self._robot.base_frame)
+        self._halt = Halt(stop_base, capture.hold_head)
+        self._continue_halt()
 
-    def shut_down(self) -> None:
-        """Stop the robot, and give the commands time to leave."""
-        self.abort("the node is shutting down")
-        while self._stops_left:
-            with suppress(Exception):
-                self.executor.spin_once(TICK)  # an action's cancel may be waiting for its goal
-            time.sleep(TICK)
-            if self._stops_left:
-                self._send_stop()
+    def _continue_halt(self) -> None:
+        if self._halt:
+            with self._health.surviving("stop"):
+                self._halt.step()
+            if self._halt.done:
+                self._halt = None
+
+    def stop_and_wait(self, reason: str) -> None:
+        """Abort any capture, and return once its stop has been sent in full."""
+        self.abort(reason)
+        while self._halt:
+            # The timer sends the stop, and the head's controller answers through the executor.
+            try:
+                self.executor.spin_once(TICK)
+            except Exception:
+                self._continue_halt()
 
     def _receive(self, role: str, message: Message) -> None:
         robot, now = self._robot, self._now()
@@ -189,8 +197,8 @@ class DepthCapture(Node):  # type: ignore[misc]
 
     def _tick(self) -> None:
         capture = self._capture
-        if self._stops_left:
-            self._send_stop()
+        if self._halt:
+            self._continue_halt()
         elif capture is None:
             self._ticker.cancel()
         else:
@@ -202,14 +210,15 @@ class DepthCapture(Node):  # type: ignore[misc]
     def _advance(self, capture: Capture) -> None:
         if not capture.finished:
             self._base.send(capture.step(self._now()), self._robot.base_frame)
-            self._stops_left = STOPS * capture.finished
+            if capture.finished:
+                self._begin_halt(capture)
         shown = self._mapper.work_on(capture.views, self._camera_frame)
-        if shown and capture.finished and not self._stops_left:
+        if shown and capture.finished and not self._halt:
             self._say(f"done: {self._mapper.commit(self._places)}", 1)
             self._capture = None
         else:
             moving = "settling" if capture.settling else "moving"
-            self._say("computing" if capture.finished else moving, 0.95 * capture.progress)
+            self._say("computing" if capture.finished else moving, MOVING_SHARE * capture.progress)
 
     def _report(self) -> None:
         self._base.follow()
@@ -222,7 +231,11 @@ class DepthCapture(Node):  # type: ignore[misc]
 
 def main() -> None:
     """Run the node."""
-    spin(DepthCapture, DepthCapture.shut_down)
+    spin(
+        DepthCapture,
+        before_exit=lambda node: node.stop_and_wait("the node is shutting down"),
+        before_suspend=lambda node: node.stop_and_wait("the node was suspended"),
+    )
 
 
 if __name__ == "__main__":

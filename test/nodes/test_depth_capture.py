@@ -1,5 +1,6 @@
 """`depth_capture` as a process, driving a kinematic robot over real DDS."""
 
+import os
 import signal
 import subprocess
 
@@ -9,7 +10,7 @@ import pytest
 pytest.importorskip("rclpy", reason="ROS 2 is not installed; .ci/install gets it for the tests")
 pytest.importorskip("control_msgs", reason="control_msgs is not installed; .ci/install builds it")
 
-from kinematic_robot import WALL, KinematicRobot
+from kinematic_robot import WALL, KinematicRobot, StretchLikeRobot
 from nav_msgs.msg import Odometry
 from rcl_interfaces.srv import SetParameters
 from rclpy.parameter import Parameter
@@ -126,10 +127,30 @@ def test_a_translation_with_each_other_interface_even_when_the_head_cannot_pan_f
         assert 0 < abs(robot.joints[1]) < 0.97 * limit - 0.03
 
 
+def test_stretchs_head_is_tried_first_kept_slow_and_held_where_it_is():
+    with StretchLikeRobot() as robot:
+        robot.start_capture_node("action", head_topic=robot.action, max_turn_speed=0.4, views=2)
+        robot.obeys = False
+        robot.until(lambda: robot.ask("capture").success)
+        assert robot.ending() == "aborted: the head's controller gave up: wrong mode"
+        assert_stopped_and_silent(robot)
+        assert not np.array(robot.commands)[:, 1:].any()
+
+        robot.obeys = True
+        robot.capture()
+        robot.until(lambda: robot.joints[1] > 0.5)  # past the early success
+        robot.until(lambda: robot.joints[1] < 0.3)
+        robot.refusals = 2
+        assert robot.ask("cancel").message == "stopped"
+        robot.until(lambda: not robot.refusals)
+        assert_stopped_and_silent(robot)
+        assert -0.4 < robot.joints[1] < 0.3 and robot.fastest == 0.4
+
+
 @pytest.fixture(scope="class")
 def shared_robot():
     with KinematicRobot() as robot:
-        robot.start_capture_node()
+        robot.process = robot.start_capture_node()
         yield robot
 
 
@@ -152,6 +173,7 @@ class TestSafety:
             (lambda r: r.silent.add("/odom"), "odometry is stale"),
             (lambda r: r.silent.add(IMAGE_TOPIC), "image is stale"),
             (lambda r: r.silent.add("/joint_states"), "tilt is stale"),
+            (lambda r: setattr(r, "obstacle", 0.3), "the space to turn in is blocked"),
             (lambda r: r.stuck.add("base"), "base has stalled"),
             (lambda r: r.stuck.add("head"), "head has stalled"),
             (lambda r: setattr(r, "pushed", 1.5), "something else is moving the base"),
@@ -166,6 +188,23 @@ class TestSafety:
         fault(robot)
         assert reason in robot.ending()
         assert_stopped_and_silent(robot)
+
+    @pytest.mark.parametrize("number", [signal.SIGTSTP, signal.SIGTTIN, signal.SIGTTOU])
+    def test_it_stops_before_it_is_suspended_and_does_not_resume(self, robot, number):
+        robot.capture()
+        turning(robot)
+        robot.process.send_signal(number)
+        try:
+            options = os.WSTOPPED | os.WNOHANG
+            stopped = robot.until(lambda: os.waitid(os.P_PID, robot.process.pid, options))
+            assert stopped.si_status == number
+            assert robot.ending() == "aborted: the node was suspended"
+            assert_stopped_and_silent(robot)
+            commands = len(robot.commands), len(robot.head_commands)
+        finally:
+            robot.process.send_signal(signal.SIGCONT)
+        assert robot.ask("cancel").message == "nothing was running"
+        assert commands == (len(robot.commands), len(robot.head_commands))
 
     def test_a_timeout_stops_it(self, robot):
         configure(robot, capture_timeout=1)
