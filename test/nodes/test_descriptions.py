@@ -10,7 +10,7 @@ import pytest
 pytest.importorskip("rclpy", reason="ROS 2 is not installed; .ci/install gets it for the tests")
 
 from benchmarks.launch_files import PACKAGE, read_launch
-from face_detection_situated import Settings, __version__
+from face_detection_situated import Settings, __version__, startup
 from face_detection_situated.capture.settings import CaptureSettings
 from face_detection_situated.classifiers.models import ModelChoice
 from face_detection_situated.files import parse_yaml
@@ -90,6 +90,62 @@ def test_a_replay_uses_simulated_time_and_plays_only_named_topics():
     root = ET.parse(ROOT / "launch/replay.launch.xml").getroot()
     assert root.find("include/arg").attrib == {"name": "use_sim_time", "value": "true"}
     assert re.search(r"--clock .* --topics /tf /tf_static", root.find("executable").get("cmd"))
+
+
+def replay(**arguments):
+    return read_launch("replay", bag="b", image="i", camera_info="c", **arguments)
+
+
+@pytest.mark.parametrize(
+    ("shell", "given", "domain"),
+    [
+        (None, {}, "77"),
+        ("", {}, "77"),
+        ("5", {}, "77"),
+        ("77", {}, "78"),
+        ("5", {"domain": "9"}, "9"),
+    ],
+)
+def test_a_replay_has_a_domain_of_its_own_and_says_how_to_join_it(
+    monkeypatch, shell, given, domain
+):
+    monkeypatch.delenv("ROS_DOMAIN_ID")
+    if shell is not None:
+        monkeypatch.setenv("ROS_DOMAIN_ID", shell)
+    monkeypatch.setenv("ROS_AUTOMATIC_DISCOVERY_RANGE", "OFF")
+    monkeypatch.setenv("ROS_DISCOVERY_SERVER", "127.0.0.1")
+    started = replay(**given)
+    assert [each.environment["ROS_DOMAIN_ID"] for each in started] == [domain] * 3
+    for each in started:
+        assert each.environment["ROS_AUTOMATIC_DISCOVERY_RANGE"] == "LOCALHOST"
+        assert "ROS_DISCOVERY_SERVER" not in each.environment
+    assert f"export ROS_DOMAIN_ID={domain} " in started[0].logged[0]
+
+
+@pytest.mark.parametrize(("delay", "played"), [("0", "0.001"), ("0.0", "0.001"), ("2.5", "2.5")])
+def test_the_player_never_gets_a_delay_of_zero(delay, played):
+    command = replay(delay=delay)[-1].command()
+    assert command[command.index("--delay") + 1] == played
+
+
+@pytest.mark.parametrize("name", ["stretch", "tiago"])
+def test_a_robots_launch_file_recommends_a_mux_and_no_topic_of_the_base(name):
+    text = (ROOT / f"launch/{name}.launch.xml").read_text()
+    assert "twist_mux" in text and "velocity_topic:=" not in text
+
+
+def test_the_documented_velocity_chain_connects():
+    text = re.search(r"```yaml\n(twist_mux:.*?)```", DOCS, re.S)[1]
+    mux, monitor = (node["ros__parameters"] for node in parse_yaml(text, ROOT).values())
+    assert f"velocity_topic:=/{mux['topics']['capture']['topic']} " in DOCS
+    assert mux["use_stamped"] is monitor["enable_stamped_cmd_vel"] is True
+    assert monitor["cmd_vel_in_topic"] == "cmd_vel_out"
+    assert monitor["cmd_vel_out_topic"] == "diff_drive_controller/cmd_vel"
+
+
+def test_every_node_is_guarded_while_it_starts():
+    nodes = re.findall(r'"(\w+) = {NAME}\.(?!cli)', (ROOT / "setup.py").read_text())
+    assert sorted(nodes) == sorted(startup.NODES)
 
 
 def test_the_version_is_the_same_everywhere():
