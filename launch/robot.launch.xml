@@ -5,7 +5,7 @@
   <arg name="depth_info" default="depth/camera_info" description="The depth's CameraInfo, if it is not beside the depth."/>
   <arg name="odom" default="/odom" description="The base's odometry."/>
   <arg name="joint_states" default="/joint_states" description="The head's joints."/>
-  <arg name="scan" default="/scan" description="A LaserScan that sees all round."/>
+  <arg name="scan" default="/scan" description="A LaserScan of the floor round the base."/>
   <arg name="robot_description" default="/robot_description" description="The latched URDF."/>
   <arg name="velocity_topic" default="" description="Where depth_capture's commands go. Without it nothing can move."/>
   <arg name="fixed_frame" default="odom" description="The frame of the faces and of the room map."/>
