@@ -1,6 +1,8 @@
 """The scenario in real Gazebo: nothing is faked between its pixels and the published faces."""
 
+import os
 import sys
+from contextlib import suppress
 from pathlib import Path
 
 import cv2
@@ -21,6 +23,15 @@ def folder(tmp_path_factory):
 @pytest.fixture(scope="module")
 def figures(folder):
     return run(folder)
+
+
+def test_no_process_of_the_simulation_is_left(figures):
+    mark, left = f"GZ_PARTITION=scenario{os.getpid()}\0".encode(), []
+    for process in Path("/proc").glob("[0-9]*"):
+        with suppress(OSError):
+            if mark in (process / "environ").read_bytes():
+                left.append((process / "cmdline").read_bytes())
+    assert left == []
 
 
 def test_calibration(figures):
