@@ -1,16 +1,17 @@
 """The `depth_capture` node: on request it moves the robot a little, and publishes the room map."""
 
 import time
-from contextlib import suppress
 from functools import partial
 
 from rclpy.node import Node
 from std_msgs.msg import Float32, String
 from std_srvs.srv import Trigger
 
-from face_detection_situated.capture.pilot import Velocity
+from face_detection_situated.capture.controller import Velocity
+from face_detection_situated.capture.errors import MotionError
+from face_detection_situated.capture.halt import Halt
+from face_detection_situated.capture.robot_state import Clocks, RobotState
 from face_detection_situated.capture.run import Capture
-from face_detection_situated.capture.senses import Clocks, Senses
 from face_detection_situated.capture.settings import CaptureSettings
 from face_detection_situated.errors import InputError
 from face_detection_situated.frame import Frame
@@ -28,9 +29,10 @@ from face_detection_situated.nodes.parameters import Values, bind_parameters
 from face_detection_situated.nodes.room_mapper import RoomMapper
 from face_detection_situated.nodes.spin import spin, steady_timer
 
-TICK = 0.04
-STOPS = 5  # a stop is sent this many times, in case one is lost
-_SENSES = {
+TICK = 0.04  # seconds between commands
+REPORT_PERIOD = 0.5
+MOVING_SHARE = 0.95  # of the progress; the rest is for computing the depth
+_ROBOT_TOPICS = {
     "odom": "nav_msgs/msg/Odometry",
     "joint_states": "sensor_msgs/msg/JointState",
     "scan": "sensor_msgs/msg/LaserScan",
@@ -39,7 +41,7 @@ _SENSES = {
 
 
 def _cause(error: Exception) -> str:
-    return str(error) if isinstance(error, InputError) else repr(error)
+    return str(error) if isinstance(error, InputError | MotionError) else repr(error)
 
 
 class DepthCapture(Node):  # type: ignore[misc]
@@ -49,11 +51,12 @@ class DepthCapture(Node):  # type: ignore[misc]
         super().__init__("depth_capture")
         self._health, self._pairing = Health(self), Pairing(StreamSettings())
         self._capture: Capture | None = None
-        self._stops_left, self._said, self._camera_frame = 0, ("", 0.0), ""
+        self._halt: Halt | None = None
+        self._said, self._camera_frame = ("", 0.0), ""
         self._places: dict[Frame, Pose] = {}
         self._last: Bundle | None = None
         bind_parameters(self, [CaptureSettings], self._apply)
-        settings = self._senses.settings
+        settings = self._robot.settings
         self._base = BaseAdapter(self, settings.velocity_topic, settings.velocity_type)
         self._head = HEADS[settings.head_interface](self, settings) if settings.joints else None
         self._mapper = RoomMapper(self, settings)
@@ -61,27 +64,27 @@ class DepthCapture(Node):  # type: ignore[misc]
         self._progress = self.create_publisher(Float32, "~/progress", LATCHED)
         self._inputs = camera_inputs(self, self._receive) | {
             name: Input(self, name, [kind], partial(self._receive, name), queue=5)
-            for name, kind in _SENSES.items()
+            for name, kind in _ROBOT_TOPICS.items()
         }
         self._builder = FrameBuilder(self._pairing, self._inputs["image"].topic, None)
         subscribe_to_tf(self, self._receive)
         self._ticker = steady_timer(self, TICK, self._tick)
-        steady_timer(self, 0.5, self._report)
+        steady_timer(self, REPORT_PERIOD, self._report)
         for name in ("capture", "cancel", "clear"):
             self.create_service(Trigger, f"~/{name}", partial(self._serve, name))
         self._say("idle", 0)
 
     def _apply(self, values: Values) -> None:
         settings = CaptureSettings.pick(values)
-        if not hasattr(self, "_senses"):
-            self._senses = Senses(settings, self._pairing.transforms)
-        old = self._senses.settings
+        if not hasattr(self, "_robot"):
+            self._robot = RobotState(settings, self._pairing.transforms)
+        old = self._robot.settings
         for name in ("velocity_", "head_", "fixed_frame", "map_file", "near"):
             if any(getattr(old, n) != getattr(settings, n) for n in values if n.startswith(name)):
                 raise InputError(f"restart the node to change {name.strip('_')} settings")
         if self._capture and settings != old:
             raise InputError("a capture is running")
-        self._senses.settings = settings
+        self._robot.settings = settings
 
     def _now(self) -> Clocks:
         return Clocks(self.get_clock().now().nanoseconds / 1e9, time.monotonic())
@@ -100,13 +103,13 @@ class DepthCapture(Node):  # type: ignore[misc]
         return response
 
     def _on_capture(self) -> str:
-        if self._capture or self._stops_left:
+        if self._capture or self._halt:
             raise InputError("a capture is running")
-        settings = self._senses.settings
+        settings = self._robot.settings
         self._base.demand_ready()
         if self._head and not self._head.ready():
             raise InputError(f"nothing takes {settings.head_topic} as {settings.head_interface}")
-        capture = Capture(self._senses, self._head, self._now())
+        capture = Capture(self._robot, self._head, self._now())
         if self._last is None:
             raise InputError("no image has arrived with its pose")
         self._frame_of(self._last)
@@ -128,47 +131,52 @@ class DepthCapture(Node):  # type: ignore[misc]
         if capture is None:
             return False
         if not capture.finished:
-            self._stops_left = STOPS
-            self._send_stop()
-            with self._health.surviving("head"):
-                capture.stop_head()
+            self._begin_halt(capture)
         self.get_logger().warning(f"the capture is aborted: {reason}")
         self._say(f"aborted: {reason}", capture.progress)
         return True
 
-    def _send_stop(self) -> None:
-        self._stops_left -= 1
-        self._base.send(Velocity(), self._senses.base_frame)
+    def _begin_halt(self, capture: Capture) -> None:
+        stop_base = partial(self._base.send, Velocity(), self._robot.base_frame)
+        self._halt = Halt(stop_base, capture.hold_head)
+        self._continue_halt()
 
-    def shut_down(self) -> None:
-        """Stop the robot, and give the commands time to leave."""
-        self.abort("the node is shutting down")
-        while self._stops_left:
-            with suppress(Exception):
-                self.executor.spin_once(TICK)  # an action's cancel may be waiting for its goal
-            time.sleep(TICK)
-            if self._stops_left:
-                self._send_stop()
+    def _continue_halt(self) -> None:
+        if self._halt:
+            with self._health.surviving("stop"):
+                self._halt.step()
+            if self._halt.done:
+                self._halt = None
+
+    def stop_and_wait(self, reason: str) -> None:
+        """Abort any capture, and return once its stop has been sent in full."""
+        self.abort(reason)
+        while self._halt:
+            # The timer sends the stop, and the head's controller answers through the executor.
+            try:
+                self.executor.spin_once(TICK)
+            except Exception:
+                self._continue_halt()
 
     def _receive(self, role: str, message: Message) -> None:
-        senses, now = self._senses, self._now()
+        robot, now = self._robot, self._now()
         with self._health.surviving(role):
             if role == "odom":
-                restarted = senses.add_odometry(message, now)
-                if self._pairing.settings.fixed_frame != senses.odometry_frame:
-                    frames = {"fixed_frame": senses.odometry_frame, "floor_frame": ""}
+                restarted = robot.add_odometry(message, now)
+                if self._pairing.settings.fixed_frame != robot.odometry_frame:
+                    frames = {"fixed_frame": robot.odometry_frame, "floor_frame": ""}
                     self._pairing.settings = StreamSettings.pick(frames)
-                if restarted and senses.settings.fixed_frame == senses.odometry_frame:
+                if restarted and robot.settings.fixed_frame == robot.odometry_frame:
                     self._mapper.clear()
             elif role == "joint_states":
-                senses.add_joints(message, now)
+                robot.add_joints(message, now)
             elif role == "scan":
-                senses.add_scan(message, now)
+                robot.add_scan(message, now)
             elif role == "robot_description":
-                senses.description = message.data
+                robot.description = message.data
             else:
                 if role == "image":
-                    senses.add_image(message, now)
+                    robot.add_image(message, now)
                 self._pairing.add(role, message, now.steady)
         for bundle in self._pairing.ready(now.steady):
             self._last = bundle
@@ -183,14 +191,14 @@ class DepthCapture(Node):  # type: ignore[misc]
         built, self._camera_frame = self._builder.build(bundle), frame_of(bundle.image)
         if built.problems or built.frame.pose is None:
             raise InputError(next(iter(built.problems.values()), "the odometry names no frame"))
-        frames = self._senses.settings.fixed_frame, self._senses.odometry_frame
+        frames = self._robot.settings.fixed_frame, self._robot.odometry_frame
         anchor = self._pairing.transforms.lookup(*frames, seconds(bundle.image), LOCALISER_HOLD)
         return built.frame, anchor @ built.frame.pose
 
     def _tick(self) -> None:
         capture = self._capture
-        if self._stops_left:
-            self._send_stop()
+        if self._halt:
+            self._continue_halt()
         elif capture is None:
             self._ticker.cancel()
         else:
@@ -201,15 +209,16 @@ class DepthCapture(Node):  # type: ignore[misc]
 
     def _advance(self, capture: Capture) -> None:
         if not capture.finished:
-            self._base.send(capture.step(self._now()), self._senses.base_frame)
-            self._stops_left = STOPS * capture.finished
+            self._base.send(capture.step(self._now()), self._robot.base_frame)
+            if capture.finished:
+                self._begin_halt(capture)
         shown = self._mapper.work_on(capture.views, self._camera_frame)
-        if shown and capture.finished and not self._stops_left:
+        if shown and capture.finished and not self._halt:
             self._say(f"done: {self._mapper.commit(self._places)}", 1)
             self._capture = None
         else:
             moving = "settling" if capture.settling else "moving"
-            self._say("computing" if capture.finished else moving, 0.95 * capture.progress)
+            self._say("computing" if capture.finished else moving, MOVING_SHARE * capture.progress)
 
     def _report(self) -> None:
         self._base.follow()
@@ -222,7 +231,11 @@ class DepthCapture(Node):  # type: ignore[misc]
 
 def main() -> None:
     """Run the node."""
-    spin(DepthCapture, DepthCapture.shut_down)
+    spin(
+        DepthCapture,
+        before_exit=lambda node: node.stop_and_wait("the node is shutting down"),
+        before_suspend=lambda node: node.stop_and_wait("the node was suspended"),
+    )
 
 
 if __name__ == "__main__":
