@@ -9,7 +9,7 @@ NAME = "face_detection_situated"
 setup(
     name=NAME,
     packages=find_namespace_packages(include=[NAME, f"{NAME}.*"], exclude=["*.__pycache__"]),
-    package_data={NAME: ["py.typed", "simulation/*.urdf", "*/weights/*.npz"]},
+    package_data={NAME: ["py.typed", "simulation/gazebo/*.urdf", "*/weights/*.npz"]},
     python_requires=">=3.10",
     data_files=[
         ("share/ament_index/resource_index/packages", [f"resource/{NAME}"]),
@@ -22,10 +22,10 @@ setup(
     entry_points={
         "console_scripts": [
             f"fds = {NAME}.cli.main:main",
-            f"camera_calibration = {NAME}.nodes.camera_calibration:main",
-            f"depth_capture = {NAME}.nodes.depth_capture:main",
-            f"face_detector = {NAME}.nodes.face_detector:main",
-            f"face_publisher = {NAME}.nodes.face_publisher:main",
+            f"camera_calibration = {NAME}.ros.nodes.camera_calibration.node:main",
+            f"depth_capture = {NAME}.ros.nodes.depth_capture.node:main",
+            f"face_detector = {NAME}.ros.nodes.face_detector:main",
+            f"face_publisher = {NAME}.ros.nodes.face_publisher.node:main",
         ]
     },
 )

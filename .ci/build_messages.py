@@ -8,7 +8,7 @@ import sys
 import tempfile
 from pathlib import Path
 
-from face_detection_situated.messages.definitions import DEFINITIONS as RECORDED
+from face_detection_situated.ros.messages.definitions import DEFINITIONS as RECORDED
 
 # The part of the action that the head adapter uses.
 DEFINITIONS = RECORDED | {

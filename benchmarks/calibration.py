@@ -15,8 +15,8 @@ import numpy as np
 
 from benchmarks import calibration_scenes as scenes
 from benchmarks.calibration_scenes import CAMERA, DRIVE, FLOOR_BOARD, LOOKS, Robot
-from benchmarks.data import DATA
 from face_detection_situated import Camera, InputError, read_camera
+from face_detection_situated.base.arrays import Bytes
 from face_detection_situated.calibration import (
     Board,
     Estimate,
@@ -25,25 +25,26 @@ from face_detection_situated.calibration import (
     calibrate_mount,
     find_board,
 )
-from face_detection_situated.calibration.board import Bytes, View
-from face_detection_situated.calibration.lens_solver import poses_of
-from face_detection_situated.calibration.mount_model import LENGTHS, attitude
-from face_detection_situated.calibration.sightings import angle_between
-from face_detection_situated.synthetic.boards import degraded, held_views
+from face_detection_situated.calibration.extrinsics.model import LENGTHS, attitude
+from face_detection_situated.calibration.extrinsics.observations import angle_between
+from face_detection_situated.calibration.intrinsics.solver import poses_of
+from face_detection_situated.calibration.targets.board import BoardObservation
+from face_detection_situated.evaluation.data import DATA
+from face_detection_situated.simulation.rendering.boards import degraded, held_views
 
 BOARD = Board()
 LENS = dict(zip(["fx", "fy", "cx", "cy"], CAMERA.matrix[(0, 1, 0, 1), (0, 1, 2, 2)], strict=True))
 LENS |= dict(zip(["k1", "k2", "p1", "p2", "k3"], CAMERA.distortion, strict=True))
 
 
-def plain_view(image: Bytes) -> View | None:
+def plain_view(image: Bytes) -> BoardObservation | None:
     """Find the corners as OpenCV's tutorial does."""
     found, corners = cv2.findChessboardCorners(image, BOARD.shape)
     if not found:
         return None
     corners = cv2.cornerSubPix(image, corners, (11, 11), (-1, -1), (3, 30, 0.001))
     points = np.insert(BOARD.grid * BOARD.square, 2, 0, axis=1)
-    return View(points, corners.reshape(-1, 2).astype(float), image.shape[::-1])
+    return BoardObservation(points, corners.reshape(-1, 2).astype(float), image.shape[::-1])
 
 
 def plain_recipe(images: Sequence[Bytes]) -> Camera:

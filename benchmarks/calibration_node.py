@@ -7,9 +7,9 @@ import numpy as np
 from std_srvs.srv import Trigger
 
 from benchmarks.live_robot import LiveRobot
-from face_detection_situated.messages.images import IMAGE
-from face_detection_situated.messages.sensors import header_message, image_message
-from face_detection_situated.nodes.ros_messages import make
+from face_detection_situated.ros.messages.images import IMAGE
+from face_detection_situated.ros.messages.sensors import header_message, image_message
+from face_detection_situated.ros.nodes.ros_messages import make
 
 RATE, CALLS = 15, 150
 

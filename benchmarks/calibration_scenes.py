@@ -9,28 +9,28 @@ import cv2
 import numpy as np
 
 from face_detection_situated import Camera
+from face_detection_situated.base.arrays import Bytes
 from face_detection_situated.calibration import Board, Placement
-from face_detection_situated.calibration.board import Bytes
 from face_detection_situated.geometry.poses import OPTICAL_TO_BODY, Pose, from_angles, inverse
-from face_detection_situated.messages.detections import Maker
-from face_detection_situated.messages.headers import Message
-from face_detection_situated.messages.sensors import (
+from face_detection_situated.ros.messages.detections import Maker
+from face_detection_situated.ros.messages.headers import Message
+from face_detection_situated.ros.messages.sensors import (
     header_message,
     image_message,
     info_message,
     transform_message,
 )
-from face_detection_situated.messages.transforms import TF_MESSAGE
-from face_detection_situated.synthetic import rooms
-from face_detection_situated.synthetic.boards import (
+from face_detection_situated.ros.stream.transforms import TF_MESSAGE
+from face_detection_situated.simulation.rendering import rooms
+from face_detection_situated.simulation.rendering.boards import (
     degraded,
     held_poses,
     on_floor,
     photograph,
     photograph_sheet,
 )
-from face_detection_situated.synthetic.renderer import render
-from face_detection_situated.synthetic.robot_topics import (
+from face_detection_situated.simulation.rendering.renderer import render
+from face_detection_situated.simulation.rendering.robot_topics import (
     IMAGE_TOPIC,
     INFO_TOPIC,
     OPTICAL_FRAME,

@@ -3,13 +3,14 @@
 import cv2
 import numpy as np
 
-from benchmarks.data import DATA
 from benchmarks.middlebury import FOCAL, STEP, Sequence
 from face_detection_situated import Camera
+from face_detection_situated.base.arrays import Bytes, Floats
+from face_detection_situated.evaluation.data import DATA
 from face_detection_situated.geometry.poses import from_angles
-from face_detection_situated.synthetic.captures import photograph
-from face_detection_situated.synthetic.renderer import Bytes, Floats, Panel, Texture
-from face_detection_situated.synthetic.rooms import mottled
+from face_detection_situated.simulation.rendering.captures import photograph
+from face_detection_situated.simulation.rendering.renderer import Panel, Texture
+from face_detection_situated.simulation.rendering.rooms import mottled
 
 CAMERA = Camera(640, 480, FOCAL, FOCAL, 319.5, 239.5)
 

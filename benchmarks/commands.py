@@ -9,10 +9,10 @@ import time
 from pathlib import Path
 
 from benchmarks import composed
-from benchmarks.data import DATA, YUNET
 from face_detection_situated import Frame
-from face_detection_situated.recordings.writer import make, writing_bag
-from face_detection_situated.synthetic.robot_topics import robot_messages, static_tf
+from face_detection_situated.evaluation.data import DATA, YUNET
+from face_detection_situated.ros.bags.writer import make, writing_bag
+from face_detection_situated.simulation.rendering.robot_topics import robot_messages, static_tf
 
 # A small parent, since a child's peak memory starts from its parent's.
 LAUNCHER = (

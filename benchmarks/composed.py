@@ -8,17 +8,18 @@ from functools import cache
 import cv2
 import numpy as np
 
-from benchmarks.data import DATA, YUNET, is_held_out
 from face_detection_situated import Camera, Frame, Ground
+from face_detection_situated.base.arrays import Bytes
+from face_detection_situated.evaluation.benchmark import whole_frame_yunet
+from face_detection_situated.evaluation.data import DATA, YUNET, is_held_out
 from face_detection_situated.evaluation.labelled import Example, Label, read_examples
-from face_detection_situated.evaluation.race import whole_frame_yunet
 from face_detection_situated.evaluation.scoring import matches
 from face_detection_situated.geometry.depth_image import plane_points
 from face_detection_situated.geometry.poses import Pose, camera_pose, from_angles
-from face_detection_situated.synthetic.people import Box, Figure
-from face_detection_situated.synthetic.renderer import Bytes, Panel
-from face_detection_situated.synthetic.rooms import room
-from face_detection_situated.synthetic.shots import Shot, shoot
+from face_detection_situated.simulation.rendering.people import Box, Figure
+from face_detection_situated.simulation.rendering.renderer import Panel
+from face_detection_situated.simulation.rendering.rooms import room
+from face_detection_situated.simulation.rendering.shots import Shot, shoot
 
 Labelled = tuple[Frame, list[Label]]
 
@@ -58,7 +59,7 @@ def _figure(random: np.random.Generator) -> Figure:
 
 def _labelled(shot: Shot) -> Labelled:
     """Faces that are hidden, cut, or under 12 pixels count neither way, nor do those behind."""
-    seen = [sighting or ((0, 0, 0, 0), False) for sighting in shot.sightings]
+    seen = [true_box or ((0, 0, 0, 0), False) for true_box in shot.true_boxes]
     return shot.frame, [Label(box, not whole or box[2] < 12) for box, whole in seen]
 
 

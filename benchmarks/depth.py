@@ -13,9 +13,9 @@ import numpy as np
 from benchmarks.commands import LAUNCHER
 from benchmarks.middlebury import Sequence, filled, sequences
 from face_detection_situated import estimate_depth
-from face_detection_situated.depth.estimate import DepthEstimate
 from face_detection_situated.geometry.poses import Pose
-from face_detection_situated.synthetic.captures import DISTANCES, MOTIONS, target_capture
+from face_detection_situated.mapping.stereo.estimate import DepthEstimate
+from face_detection_situated.simulation.rendering.captures import DISTANCES, MOTIONS, target_capture
 
 REPEATS = TRIALS = 5
 ONE_CAPTURE = (

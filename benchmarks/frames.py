@@ -9,13 +9,13 @@ import cv2
 from matplotlib.figure import Figure
 
 from benchmarks import composed
-from benchmarks.data import DATA, YUNET
 from benchmarks.other_peers import other_peers
 from face_detection_situated import Detector, Frame
+from face_detection_situated.evaluation.benchmark import FULL_PEER, Benchmark, Finder, peers
+from face_detection_situated.evaluation.data import DATA, YUNET
 from face_detection_situated.evaluation.labelled import Example, read_examples
-from face_detection_situated.evaluation.race import FULL_PEER, Finder, Race, peers
 from face_detection_situated.evaluation.scoring import Tally
-from face_detection_situated.figures import write_figure
+from face_detection_situated.formats.figure_file import write_figure
 
 REPEATS = 3
 
@@ -25,11 +25,11 @@ def ours() -> dict[str, Finder]:
     return {"builtin": Detector().detect, "yunet": Detector(YUNET).detect}
 
 
-def race(
+def compare(
     title: str, frames: Iterable[composed.Labelled], finders: dict[str, Finder], repeats: int = 1
-) -> Race:
-    """Warm every contender up, run the race and print it."""
-    frames, result = list(frames), Race(finders | peers(YUNET))
+) -> Benchmark:
+    """Warm every contender up, run the benchmark and print it."""
+    frames, result = list(frames), Benchmark(finders | peers(YUNET))
     for frame in {frame.camera: frame for frame, _ in frames}.values():
         for find in [*result.contenders.values()] * 2:
             find(frame)
@@ -61,7 +61,7 @@ def by_scene(examples: list[Example]) -> None:
         print(f"| {scene} | {tallies[scene, FULL_PEER].faces} | {found} |")
 
 
-def plot(result: Race, path: Path) -> None:
+def plot(result: Benchmark, path: Path) -> None:
     """Draw recall against CPU time."""
     points = {
         name: (r.milliseconds, 100 * len(r.tally.hits) / r.tally.faces)
@@ -96,11 +96,11 @@ def main() -> None:
     cv2.setNumThreads(1)
     people = read_examples(DATA / "rgbd_people")
     real = [(e.frame(), e.labels) for e in people + read_examples(DATA / "rgbd_rooms")]
-    race("Real RGB-D frames", real, ours(), REPEATS)
+    compare("Real RGB-D frames", real, ours(), REPEATS)
     by_scene(people)
-    race("The same, with no constraint", real, given(lambda frame: Frame(frame.image)), REPEATS)
+    compare("The same, with no constraint", real, given(lambda frame: Frame(frame.image)), REPEATS)
     with_floor = [(frame, labels) for frame, labels in real if frame.ground]
-    race("Real frames, only the floor known", with_floor, given(floor_only), REPEATS)
+    compare("Real frames, only the floor known", with_floor, given(floor_only), REPEATS)
     for width, height, eye in (
         (640, 480, 0.4),
         (640, 480, 1.25),
@@ -108,9 +108,9 @@ def main() -> None:
         (1920, 1080, 1.25),
     ):
         frames = composed.stills(composed.camera(width, height), eye, 60)
-        race(f"Composed {width}x{height} RGB-D, camera at {eye} m", frames, ours())
+        compare(f"Composed {width}x{height} RGB-D, camera at {eye} m", frames, ours())
     if path:
-        plot(race("Other detectors", real, ours() | other_peers()), path)
+        plot(compare("Other detectors", real, ours() | other_peers()), path)
 
 
 if __name__ == "__main__":

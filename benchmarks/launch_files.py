@@ -30,7 +30,7 @@ class Launched:
         """Return the command that starts it, with a stand-in for another package's node."""
         if not self.package:
             return shlex.split(self.executable)
-        program = ["-m", f"{PACKAGE}.nodes.{self.executable}"]
+        program = ["-m", f"{PACKAGE}.ros.nodes.{self.executable}"]
         if self.package != PACKAGE:
             program = [str(ROOT / f"test/stand_ins/{self.executable}.py")]
         options = [("-p", f"{name}:={value}") for name, value in self.parameters.items()]

@@ -16,10 +16,14 @@ from rclpy.executors import SingleThreadedExecutor
 from rclpy.qos import DurabilityPolicy, QoSProfile, ReliabilityPolicy
 
 from benchmarks.launch_files import read_launch
-from face_detection_situated import processes
-from face_detection_situated.messages.headers import Message
-from face_detection_situated.nodes.ros_messages import make, message_type
-from face_detection_situated.synthetic.robot_topics import DEPTH_TOPIC, IMAGE_TOPIC, static_tf
+from face_detection_situated.base import processes
+from face_detection_situated.ros.messages.headers import Message
+from face_detection_situated.ros.nodes.ros_messages import make, message_type
+from face_detection_situated.simulation.rendering.robot_topics import (
+    DEPTH_TOPIC,
+    IMAGE_TOPIC,
+    static_tf,
+)
 
 _DOMAINS = itertools.cycle([20 + (os.getpid() + step) % 80 for step in range(8)])
 PROFILE = Path(__file__).resolve().parents[1] / "config" / "fastdds_large_images.xml"
@@ -65,7 +69,7 @@ class LiveRobot:
         self, module: str, arguments: Sequence[str] = (), **options: Any
     ) -> subprocess.Popen[bytes]:
         """Run a node, by its name in the package or by a full module name."""
-        module = module if "." in module else f"face_detection_situated.nodes.{module}"
+        module = module if "." in module else f"face_detection_situated.ros.nodes.{module}"
         command = [sys.executable, "-m", module, "--ros-args", *arguments]
         return self._run(command, **options)
 

@@ -7,14 +7,13 @@ from dataclasses import dataclass
 
 import cv2
 import numpy as np
-from numpy.typing import NDArray
 
-from benchmarks.data import DATA
 from face_detection_situated import Camera
+from face_detection_situated.base.arrays import Bytes, Floats
+from face_detection_situated.evaluation.data import DATA
 from face_detection_situated.geometry.poses import Pose, from_angles
 
 FOCAL, STEP = 480.0, 0.025
-Floats = NDArray[np.float32]
 
 
 @dataclass(frozen=True)
@@ -22,7 +21,7 @@ class Sequence:
     """Views at equal steps. Disparities are pixels between the reference and its partner."""
 
     name: str
-    images: list[NDArray[np.uint8]]
+    images: list[Bytes]
     reference: int
     steps: int  # to the partner
     truth: Floats  # NaN where unknown

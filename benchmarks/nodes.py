@@ -7,15 +7,15 @@ from pathlib import Path
 import numpy as np
 
 from benchmarks import composed
-from benchmarks.data import DATA, YUNET
 from benchmarks.live_robot import TOPICS, LiveRobot
 from face_detection_situated import Frame
+from face_detection_situated.evaluation.data import DATA, YUNET
 from face_detection_situated.evaluation.labelled import read_examples
 from face_detection_situated.geometry.poses import facing_origin
-from face_detection_situated.messages.detections import DETECTIONS_2D
-from face_detection_situated.messages.headers import seconds
-from face_detection_situated.nodes.ros_messages import make
-from face_detection_situated.synthetic.robot_topics import robot_messages
+from face_detection_situated.ros.messages.detections import DETECTIONS_2D
+from face_detection_situated.ros.messages.headers import seconds
+from face_detection_situated.ros.nodes.ros_messages import make
+from face_detection_situated.simulation.rendering.robot_topics import robot_messages
 
 RATE, FRAMES = 30, 300
 BOXES = "/faces/detections"

@@ -7,7 +7,7 @@ import cv2
 import numpy as np
 
 from face_detection_situated import Face, Frame
-from face_detection_situated.evaluation.race import Finder
+from face_detection_situated.evaluation.benchmark import Finder
 
 NO_LANDMARKS = np.zeros((0, 2))
 

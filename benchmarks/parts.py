@@ -12,8 +12,10 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
-from benchmarks.data import DATA
-from benchmarks.portraits import (
+from face_detection_situated import Camera, Frame
+from face_detection_situated.base.arrays import Doubles, Mask
+from face_detection_situated.evaluation.data import DATA
+from face_detection_situated.evaluation.portraits import (
     TOLERANCE,
     Portrait,
     displaced,
@@ -23,12 +25,11 @@ from benchmarks.portraits import (
     records,
     scenes,
 )
-from face_detection_situated import Camera, Frame
-from face_detection_situated.parts.assembly import KINDS
-from face_detection_situated.parts.levels import EYE_DISTANCE, Level, pyramid
-from face_detection_situated.parts.locator import assembler, locate_face
-from face_detection_situated.parts.prodigy import DEFAULT_FORM, FORMS
-from face_detection_situated.parts.proposals import propose
+from face_detection_situated.parts.locator.assembly import KINDS
+from face_detection_situated.parts.locator.levels import EYE_DISTANCE, Level, pyramid
+from face_detection_situated.parts.locator.locate import assembler, locate_face
+from face_detection_situated.parts.locator.prodigy import DEFAULT_FORM, FORMS
+from face_detection_situated.parts.locator.proposals import propose
 
 THESIS_RANKS = {"standard": "86% | 35%", "vector": "failed | failed", "compromise": "88% | 43%"}
 
@@ -39,13 +40,13 @@ def nearest_levels(portrait: Portrait) -> list[Level]:
     return sorted(pyramid(portrait.image), key=lambda level: abs(math.log(level.scale[0] / scale)))
 
 
-def hits(portrait: Portrait, level: Level, points: NDArray, part: int) -> NDArray[np.bool_]:
+def hits(portrait: Portrait, level: Level, points: NDArray, part: int) -> Mask:
     """Return which of a level's points are on one of the four parts."""
     misses = np.linalg.norm(level.to_image(points) - portrait.parts[part], axis=1)
     return misses < TOLERANCE * portrait.eye_distance
 
 
-def proposed(faces: list[Portrait], count: int, **options: bool) -> NDArray[np.float64]:
+def proposed(faces: list[Portrait], count: int, **options: bool) -> Doubles:
     """Return how often each part is proposed on one of the `count` levels nearest the face's."""
     found = np.zeros((len(faces), 4), bool)
     for row, face in zip(found, faces, strict=True):
@@ -55,7 +56,7 @@ def proposed(faces: list[Portrait], count: int, **options: bool) -> NDArray[np.f
     return found.mean(axis=0)
 
 
-def ranks(faces: list[Portrait], form: str) -> NDArray[np.float64]:
+def ranks(faces: list[Portrait], form: str) -> Doubles:
     """Return the rank of an eye, the nose and the mouth among the proposals of the face's level."""
     rows = []
     for face in faces:

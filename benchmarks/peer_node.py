@@ -2,10 +2,10 @@
 
 from collections.abc import Iterator
 
-from benchmarks.data import YUNET
 from face_detection_situated import Detector, Face, Frame
-from face_detection_situated.evaluation.race import whole_frame_yunet
-from face_detection_situated.nodes import face_detector
+from face_detection_situated.evaluation.benchmark import whole_frame_yunet
+from face_detection_situated.evaluation.data import YUNET
+from face_detection_situated.ros.nodes import face_detector
 
 
 class WholeFrame(Detector):

@@ -9,11 +9,11 @@ from pathlib import Path
 import cv2
 import numpy as np
 
-from benchmarks.data import DATA, YUNET, is_held_out
-from benchmarks.frames import ours, race
+from benchmarks.frames import compare, ours
 from face_detection_situated import Frame
+from face_detection_situated.evaluation.benchmark import FULL_PEER, whole_frame_yunet
+from face_detection_situated.evaluation.data import DATA, YUNET, is_held_out
 from face_detection_situated.evaluation.labelled import Box, read_examples
-from face_detection_situated.evaluation.race import FULL_PEER, whole_frame_yunet
 from face_detection_situated.evaluation.scoring import matches
 
 MIN_WIDTH = 24
@@ -79,7 +79,7 @@ def main() -> None:
         (e.frame(), [replace(x, ignore=x.ignore or x.box[2] < MIN_WIDTH) for x in e.labels])
         for e in read_examples(DATA / "wider_val")
     ]
-    race(f"WIDER FACE photos, faces from {MIN_WIDTH} px", photos, ours())
+    compare(f"WIDER FACE photos, faces from {MIN_WIDTH} px", photos, ours())
     by_group([*held_out_portraits(), *(crop for folder in folders for crop in crops(folder))])
 
 

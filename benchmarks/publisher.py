@@ -12,19 +12,19 @@ from pathlib import Path
 import cv2
 import numpy as np
 
-from benchmarks.data import DATA
 from benchmarks.live_robot import LiveRobot
-from benchmarks.portraits import labelled_parts, read_grey, records
 from face_detection_situated import Detector, Face, Frame
-from face_detection_situated.messages import humans
-from face_detection_situated.messages.detections import OUTPUTS
-from face_detection_situated.messages.sensors import header_message, image_message
-from face_detection_situated.nodes.humans import TOPICS
-from face_detection_situated.nodes.ros_messages import make
+from face_detection_situated.evaluation.data import DATA
+from face_detection_situated.evaluation.portraits import labelled_parts, read_grey, records
 from face_detection_situated.parts.enrolment import sole_face
 from face_detection_situated.parts.gallery import editing_gallery
 from face_detection_situated.parts.head_pose import head_rotation
-from face_detection_situated.synthetic.people import stock_portrait
+from face_detection_situated.ros.messages import humans
+from face_detection_situated.ros.messages.detections import OUTPUTS
+from face_detection_situated.ros.messages.sensors import header_message, image_message
+from face_detection_situated.ros.nodes.face_publisher.humans import TOPICS
+from face_detection_situated.ros.nodes.ros_messages import make
+from face_detection_situated.simulation.rendering.people import stock_portrait
 
 FRAMES, RATE, VISITORS = 150, 30, 3000
 STAMPS = (1000 + step / RATE for step in itertools.count())

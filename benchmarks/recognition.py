@@ -13,18 +13,19 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
-from benchmarks.data import DATA
-from benchmarks.portraits import portraits, read_grey, records
 from face_detection_situated import Detector, Frame
+from face_detection_situated.base.arrays import Bytes
+from face_detection_situated.evaluation.data import DATA
+from face_detection_situated.evaluation.portraits import portraits, read_grey, records
 from face_detection_situated.parts.enrolment import sole_face
-from face_detection_situated.parts.locator import locate_face
+from face_detection_situated.parts.locator.locate import locate_face
 from face_detection_situated.parts.recognition import MIN_SIMILARITY, cut_out, signature
 
 PEOPLE, PHOTOS, POOL, DRAWS = 20, 10, 8, 500
 TUNED_STRANGERS = 2  # percent, which leaves room for other people to be more alike
 
 
-def orl(*, tuning: bool) -> list[NDArray[np.uint8]]:
+def orl(*, tuning: bool) -> list[Bytes]:
     """Return twenty people's photos, each person's ten together."""
     files = sorted(record["file"] for record in records("orl"))
     half = files[: PEOPLE * PHOTOS] if tuning else files[PEOPLE * PHOTOS :]
@@ -48,7 +49,7 @@ def trials(similarity: NDArray, enrolled: int = 5) -> tuple[NDArray, NDArray, ND
     return np.ravel(known), np.ravel(right), np.ravel(strangers)
 
 
-def signatures(images: list[NDArray[np.uint8]], find: Callable, size: int) -> NDArray:
+def signatures(images: list[Bytes], find: Callable, size: int) -> NDArray:
     """Return each image's signature; zeros, which match nobody, where no face is found."""
     faces = [
         None if (points := find(image)) is None else cut_out(image, points) for image in images
@@ -65,10 +66,10 @@ def main() -> None:
     images, detector = orl(tuning=tuning), Detector()
     enrolled = np.array([signature(sole_face(image, detector)) for image in images])
 
-    def located(image: NDArray[np.uint8]) -> NDArray | None:
+    def located(image: Bytes) -> NDArray | None:
         return face.parts if (face := locate_face(image)) else None
 
-    def detected(image: NDArray[np.uint8]) -> NDArray | None:
+    def detected(image: Bytes) -> NDArray | None:
         faces = detector.detect(Frame(image))
         return max(faces, key=lambda face: face.box[2]).landmarks if faces else None
 

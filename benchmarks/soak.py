@@ -11,12 +11,16 @@ import numpy as np
 
 from benchmarks.live_robot import LiveRobot
 from face_detection_situated import Detector, Frame, RoomMap, Tracker
-from face_detection_situated.messages.detections import DETECTIONS_2D
-from face_detection_situated.messages.headers import seconds
-from face_detection_situated.nodes.ros_messages import make
-from face_detection_situated.synthetic import demo_scene
-from face_detection_situated.synthetic.robot_topics import DEPTH_TOPIC, IMAGE_TOPIC, robot_messages
-from face_detection_situated.synthetic.shots import shoot
+from face_detection_situated.ros.messages.detections import DETECTIONS_2D
+from face_detection_situated.ros.messages.headers import seconds
+from face_detection_situated.ros.nodes.ros_messages import make
+from face_detection_situated.simulation.rendering import demo_scene
+from face_detection_situated.simulation.rendering.robot_topics import (
+    DEPTH_TOPIC,
+    IMAGE_TOPIC,
+    robot_messages,
+)
+from face_detection_situated.simulation.rendering.shots import shoot
 
 BOXES = "/faces/detections"
 

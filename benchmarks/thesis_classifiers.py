@@ -9,13 +9,13 @@ import cv2
 import numpy as np
 from matplotlib.figure import Figure
 
-from benchmarks.data import DATA, is_held_out
 from face_detection_situated import Detector, Frame, Settings
-from face_detection_situated.classifiers.models import WINDOW_CLASSIFIERS, WINDOW_MODELS
-from face_detection_situated.classifiers.network import read_weights
-from face_detection_situated.classifiers.windows.classifier import WindowClassifier
-from face_detection_situated.classifiers.windows.levels import Levels
-from face_detection_situated.classifiers.windows.views import FRONT
+from face_detection_situated.detection.cascade.network import read_weights
+from face_detection_situated.detection.models import WINDOW_CLASSIFIERS, WINDOW_MODELS
+from face_detection_situated.detection.windows.classifier import WindowClassifier
+from face_detection_situated.detection.windows.levels import Levels
+from face_detection_situated.detection.windows.views import FRONT
+from face_detection_situated.evaluation.data import DATA, is_held_out
 from face_detection_situated.evaluation.labelled import Example, read_examples
 from face_detection_situated.evaluation.plots import save
 from face_detection_situated.evaluation.scoring import Tally, matches

@@ -7,10 +7,10 @@ from functools import cache
 
 import cv2
 import numpy as np
-from numpy.typing import NDArray
 
-from benchmarks.data import DATA, is_held_out
 from face_detection_situated import Camera, Frame, Ground, RoomMap, fit_ground
+from face_detection_situated.base.arrays import Bytes, Doubles, Floats
+from face_detection_situated.evaluation.data import DATA, is_held_out
 from face_detection_situated.evaluation.labelled import Box, Label, read_examples
 from face_detection_situated.geometry.poses import Pose
 from face_detection_situated.search.subject import FACE_BELOW_CROWN, HEAD_BREADTHS, STATURES
@@ -23,11 +23,11 @@ SMALLEST = 20  # pixels across a head
 class Room:
     """A real frame, its floor, the sensor's depth, and that depth with its holes filled."""
 
-    image: NDArray[np.uint8]
+    image: Bytes
     camera: Camera
     ground: Ground
-    measured: NDArray[np.float32]
-    ideal: NDArray[np.float32]
+    measured: Floats
+    ideal: Floats
 
     @property
     def pose(self) -> Pose:
@@ -37,7 +37,7 @@ class Room:
         pose[:3, :3], pose[2, 3] = (np.cross(left, up), left, up), self.ground.height
         return pose
 
-    def mapped(self, depth: NDArray[np.float32], sigma: float | None = None) -> RoomMap:
+    def mapped(self, depth: Floats, sigma: float | None = None) -> RoomMap:
         """Return a map of this depth, with the sensor's uncertainty unless `sigma` is given."""
         room, sigmas = RoomMap(), None if sigma is None else np.full(depth.shape, sigma)
         room.add(depth, self.camera, self.pose, sigma=sigmas)
@@ -48,7 +48,7 @@ class Room:
 class Head:
     """A head's centre in the optical frame, and its breadth, in metres."""
 
-    centre: NDArray[np.float64]
+    centre: Doubles
     breadth: float
 
     def circle(self, camera: Camera) -> tuple[float, float, float]:
@@ -62,13 +62,11 @@ class Scene:
 
     room: Room
     heads: list[Head]
-    image: NDArray[np.uint8]
-    depth: NDArray[np.float32]
+    image: Bytes
+    depth: Floats
     labels: list[Label]
 
-    def frame(
-        self, room: RoomMap | None = None, *, live: NDArray[np.float32] | None = None
-    ) -> Frame:
+    def frame(self, room: RoomMap | None = None, *, live: Floats | None = None) -> Frame:
         """Return the frame with its floor and its pose, and with a map or live depth.
 
         `live` is the room's depth, to which the heads are added.
@@ -78,7 +76,7 @@ class Scene:
         return Frame(self.image, place.camera, depth, place.ground, pose=place.pose, room=room)
 
 
-def _filled(depth: NDArray[np.float32]) -> NDArray[np.float32]:
+def _filled(depth: Floats) -> Floats:
     holes = ~(depth > 0)
     nearest = cv2.distanceTransformWithLabels(
         holes.astype(np.uint8), cv2.DIST_L2, 5, labelType=cv2.DIST_LABEL_PIXEL
@@ -100,7 +98,7 @@ def rooms() -> tuple[list[Room], list[Room]]:
 
 
 @cache
-def _portraits() -> list[tuple[NDArray[np.uint8], Box]]:
+def _portraits() -> list[tuple[Bytes, Box]]:
     return [
         (example.frame().image, example.labels[0].box)
         for example in read_examples(DATA / "faces_mtfl")

@@ -8,7 +8,7 @@ import numpy as np
 
 from benchmarks.thesis_scenes import Head, Room, Scene, any_adult, compose, place, rooms, scenes
 from face_detection_situated import Detector, Frame, Settings
-from face_detection_situated.classifiers.windows.levels import STEP, Levels
+from face_detection_situated.detection.windows.levels import STEP, Levels
 from face_detection_situated.evaluation.scoring import Tally, matches
 from face_detection_situated.search.place_prior import PlacePrior
 from face_detection_situated.search.subject import standing_adults

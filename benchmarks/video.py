@@ -6,22 +6,24 @@ from collections.abc import Iterable
 import cv2
 
 from benchmarks import composed
-from benchmarks.data import DATA, YUNET
 from face_detection_situated import Detector, Tracker
+from face_detection_situated.evaluation.benchmark import FULL_PEER, Benchmark, peers
+from face_detection_situated.evaluation.data import DATA, YUNET
 from face_detection_situated.evaluation.labelled import read_examples
-from face_detection_situated.evaluation.race import FULL_PEER, Race, peers
 
 Clip = Iterable[composed.Labelled]
 
 
-def race(title: str, clips: Iterable[Clip]) -> None:
-    """Print a race in which each clip gets new trackers. First frames and sweeps are timed too.
+def compare(title: str, clips: Iterable[Clip]) -> None:
+    """Print a table in which each clip gets new trackers. First frames and sweeps are timed too.
 
     Each label is the same person throughout a clip. Also count how long a face took to be reported
     once the full-size peer had it, and how often its id changed while it stayed in view.
     """
     detectors = {"builtin": Detector(), "yunet": Detector(YUNET)}
-    result = Race({name: detector.detect for name, detector in detectors.items()} | peers(YUNET))
+    result = Benchmark(
+        {name: detector.detect for name, detector in detectors.items()} | peers(YUNET)
+    )
     warm_up, waits, switches = dict(result.contenders), {n: Counter() for n in detectors}, Counter()
     for clip in clips:
         frames, waiting, ids = list(clip), {}, {}
@@ -60,9 +62,9 @@ def main() -> None:
     with_faces = [e for e in people if not all(label.ignore for label in e.labels)]
     for rate in (30, 5):
         turning = (composed.turning_over(example, rate, 2) for example in with_faces[::6])
-        race(f"A camera turning over real frames, {rate} Hz", turning)
+        compare(f"A camera turning over real frames, {rate} Hz", turning)
         clips = (composed.moving_clip(composed.camera(640, 480), s, rate, 5) for s in range(5))
-        race(f"Composed clips, {rate} Hz", clips)
+        compare(f"Composed clips, {rate} Hz", clips)
 
 
 if __name__ == "__main__":

@@ -11,11 +11,11 @@ import sys
 import tempfile
 from pathlib import Path
 
-from benchmarks.data import DATA
 from face_detection_situated import Frame
-from face_detection_situated.recordings.writer import make, writing_bag
-from face_detection_situated.synthetic.captures import target_capture
-from face_detection_situated.synthetic.robot_topics import robot_messages, static_tf
+from face_detection_situated.evaluation.data import DATA
+from face_detection_situated.ros.bags.writer import make, writing_bag
+from face_detection_situated.simulation.rendering.captures import target_capture
+from face_detection_situated.simulation.rendering.robot_topics import robot_messages, static_tf
 
 FDS = [sys.executable, "-m", "face_detection_situated"]
 # The process dies when the last byte is written and nothing has been put in place yet.

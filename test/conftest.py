@@ -8,14 +8,21 @@ import cv2
 import pytest
 from hypothesis import settings
 
-from benchmarks.data import DATA, YUNET
 from face_detection_situated import Detector
 from face_detection_situated.cli.main import main
+from face_detection_situated.evaluation.data import DATA, YUNET
 from face_detection_situated.evaluation.labelled import read_examples
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=60)
 settings.load_profile("seeded")
 cv2.setNumThreads(1)
+
+
+def pytest_collection_modifyitems(items):
+    """A test that starts nodes as processes is slow."""
+    for item in items:
+        if vars(item.module).keys() & {"LiveRobot", "KinematicRobot"} or "scenario" in item.nodeid:
+            item.add_marker(pytest.mark.slow)
 
 
 @pytest.hookimpl(wrapper=True)

@@ -8,17 +8,21 @@ from scenes import EYE, assert_near, changed, person, shot
 
 from face_detection_situated import Camera
 from face_detection_situated.geometry.poses import from_angles, transform
-from face_detection_situated.messages.compressed_depth import HEADER, RVL_SIZE
-from face_detection_situated.messages.images import COMPRESSED
-from face_detection_situated.messages.sensors import (
+from face_detection_situated.ros.messages.compressed_depth import HEADER, RVL_SIZE
+from face_detection_situated.ros.messages.images import COMPRESSED
+from face_detection_situated.ros.messages.sensors import (
     header_message,
     image_message,
     info_message,
     transform_message,
 )
-from face_detection_situated.messages.transforms import TF_MESSAGE
-from face_detection_situated.synthetic import robot_topics
-from face_detection_situated.synthetic.robot_topics import IMAGE_TOPIC, INFO_TOPIC, OPTICAL_FRAME
+from face_detection_situated.ros.stream.transforms import TF_MESSAGE
+from face_detection_situated.simulation.rendering import robot_topics
+from face_detection_situated.simulation.rendering.robot_topics import (
+    IMAGE_TOPIC,
+    INFO_TOPIC,
+    OPTICAL_FRAME,
+)
 
 CAMERA = Camera(400, 300, 380, 380, 204.5, 145.5)
 FISHEYE = Camera(400, 300, 330, 330, 200, 150, (0.05, -0.01, 0, 0), model="equidistant")

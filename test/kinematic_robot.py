@@ -18,14 +18,14 @@ from trajectory_msgs.msg import JointTrajectory
 from benchmarks.live_robot import LiveRobot
 from face_detection_situated import Camera, Frame
 from face_detection_situated.geometry.poses import OPTICAL_TO_BODY, from_angles
-from face_detection_situated.messages.sensors import header_message, transform_message
-from face_detection_situated.messages.transforms import TF_MESSAGE
-from face_detection_situated.nodes.inputs import LATCHED
-from face_detection_situated.nodes.ros_messages import make
-from face_detection_situated.synthetic.captures import speckled
-from face_detection_situated.synthetic.robot_topics import IMAGE_TOPIC, robot_messages
-from face_detection_situated.synthetic.rooms import room
-from face_detection_situated.synthetic.shots import shoot
+from face_detection_situated.ros.messages.sensors import header_message, transform_message
+from face_detection_situated.ros.nodes.inputs import LATCHED
+from face_detection_situated.ros.nodes.ros_messages import make
+from face_detection_situated.ros.stream.transforms import TF_MESSAGE
+from face_detection_situated.simulation.rendering.captures import speckled
+from face_detection_situated.simulation.rendering.robot_topics import IMAGE_TOPIC, robot_messages
+from face_detection_situated.simulation.rendering.rooms import room
+from face_detection_situated.simulation.rendering.shots import shoot
 
 DELAY, SLIP, PLAY = 0.08, 0.02, math.radians(0.2)
 TICK = 0.025

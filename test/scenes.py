@@ -7,11 +7,11 @@ import numpy as np
 from face_detection_situated import Camera, Frame
 from face_detection_situated.evaluation.scoring import matches
 from face_detection_situated.geometry.poses import camera_pose
-from face_detection_situated.recordings.writer import make, writing_bag
-from face_detection_situated.synthetic.people import Figure, stock_portrait
-from face_detection_situated.synthetic.robot_topics import robot_messages, static_tf
-from face_detection_situated.synthetic.rooms import room
-from face_detection_situated.synthetic.shots import shoot
+from face_detection_situated.ros.bags.writer import make, writing_bag
+from face_detection_situated.simulation.rendering.people import Figure, stock_portrait
+from face_detection_situated.simulation.rendering.robot_topics import robot_messages, static_tf
+from face_detection_situated.simulation.rendering.rooms import room
+from face_detection_situated.simulation.rendering.shots import shoot
 
 CAMERA = Camera(640, 480, 480, 480, 319.5, 239.5)
 SMALL = Camera(320, 240, 300, 300, 159.5, 119.5)
@@ -43,7 +43,7 @@ def changed(frame, **changes):
 
 def face_of(faces, taken, index=0):
     """Return the face that matches one person of a shot, or None."""
-    return next((face for face in faces if matches(face, taken.sightings[index][0])), None)
+    return next((face for face in faces if matches(face, taken.true_boxes[index][0])), None)
 
 
 def assert_near(actual, expected, tolerance):

@@ -10,13 +10,13 @@ from pathlib import Path
 import cv2
 import numpy as np
 
-from face_detection_situated.classifiers.candidates import COLUMNS, HEIGHT, SCORE
-from face_detection_situated.classifiers.fast_path import FastPath
-from face_detection_situated.classifiers.pyramid import Pyramid
-from face_detection_situated.classifiers.verifiers import TileNetwork, YuNetTiles
-from face_detection_situated.frame import Frame
+from face_detection_situated.detection.candidates import COLUMNS, HEIGHT, SCORE
+from face_detection_situated.detection.cascade.cascade import Cascade
+from face_detection_situated.detection.cascade.pyramid import Pyramid
+from face_detection_situated.detection.cascade.tile_networks import TileNetwork, YuNetTiles
+from face_detection_situated.search.frame import Frame
+from face_detection_situated.search.settings import Settings
 from face_detection_situated.search.space import SearchSpace
-from face_detection_situated.settings import Settings
 from training.corpus import Corpus
 
 SUSPECT = 0.04  # the verifier's score above which the teacher is asked
@@ -35,7 +35,7 @@ def main() -> None:
     verifier, teacher = TileNetwork("verifier"), YuNetTiles(args.yunet)
     kept = np.random.default_rng(5).random(len(negatives)) < EASY_SHARE
     blank = np.zeros((8, 8, 3), np.uint8)
-    no_levels = Pyramid(8, 8, SearchSpace(Frame(blank), Settings(), FastPath.fit))
+    no_levels = Pyramid(8, 8, SearchSpace(Frame(blank), Settings(), Cascade.fit))
     no_levels.levels = no_levels.levels[:0]
     owners, starts = np.unique(negatives[:, 0].astype(int), return_index=True)
     suspects = dropped = 0

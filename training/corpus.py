@@ -13,10 +13,9 @@ from pathlib import Path
 
 import cv2
 import numpy as np
-from numpy.typing import NDArray
 
-from benchmarks.data import is_held_out
-from face_detection_situated.classifiers.candidates import (
+from face_detection_situated.base.arrays import Bytes, Doubles, Indices
+from face_detection_situated.detection.candidates import (
     COLUMNS,
     LANDMARKS,
     OVERLAP,
@@ -24,25 +23,26 @@ from face_detection_situated.classifiers.candidates import (
     WIDTH,
     Candidates,
     X,
-    strongest,
+    non_maximum_suppression,
 )
-from face_detection_situated.classifiers.yunet import YuNet
+from face_detection_situated.detection.yunet import YuNet
+from face_detection_situated.evaluation.data import is_held_out
 
 DOUBT = 0.25  # below this score a place is background; up to SURE it is neither
 SURE = 0.55
 MIRRORED_POINTS = [2, 3, 0, 1, 4, 5, 8, 9, 6, 7]
 
 
-def label(teacher: YuNet, photo: NDArray[np.uint8]) -> Candidates:
+def label(teacher: YuNet, photo: Bytes) -> Candidates:
     """Return the teacher's faces, averaged over the photo and its mirror image."""
-    plain = teacher.detect(photo, cut=DOUBT)
+    plain = teacher.detect(photo, threshold=DOUBT)
     if not len(plain) or plain[0, SCORE] < 0.4:
         return plain
-    mirrored = teacher.detect(np.ascontiguousarray(photo[:, ::-1]), cut=DOUBT)
+    mirrored = teacher.detect(np.ascontiguousarray(photo[:, ::-1]), threshold=DOUBT)
     mirrored[:, LANDMARKS:] = mirrored[:, LANDMARKS:][:, MIRRORED_POINTS]
     across = [X, *range(LANDMARKS, COLUMNS, 2)]
     mirrored[:, across] = photo.shape[1] - mirrored[:, across]
-    faces = strongest(np.vstack([plain, mirrored]), DOUBT, OVERLAP)
+    faces = non_maximum_suppression(np.vstack([plain, mirrored]), DOUBT, OVERLAP)
     for face in faces:
         views = []
         for view in (plain, mirrored):
@@ -76,7 +76,7 @@ def build_shard(teacher: YuNet, folder: Path, work: Path) -> None:
     print(folder.name, len(photos), "photos,", (np.vstack(faces)[:, SCORE] >= SURE).sum(), "faces")
 
 
-def _scaled(photo: NDArray[np.uint8], scale: float) -> NDArray[np.uint8]:
+def _scaled(photo: Bytes, scale: float) -> Bytes:
     if scale >= 1:
         return photo
     return cv2.resize(photo, None, fx=scale, fy=scale, interpolation=cv2.INTER_AREA)
@@ -86,7 +86,7 @@ def _scaled(photo: NDArray[np.uint8], scale: float) -> NDArray[np.uint8]:
 class Corpus:
     """The photos of one split, each with its model-labelled faces."""
 
-    photos: list[NDArray[np.uint8]]
+    photos: list[Bytes]
     faces: list[Candidates]
     shards: list[str]
 
@@ -108,7 +108,7 @@ class Corpus:
                     corpus.shards.append(name)
         return corpus
 
-    def sure_faces(self) -> tuple[NDArray[np.int64], Candidates, NDArray[np.float64]]:
+    def sure_faces(self) -> tuple[Indices, Candidates, Doubles]:
         """Return each usable face's photo, its row, and the chance of drawing it.
 
         Portraits that fill their photo are plentiful and unlike a robot's view, so they are drawn

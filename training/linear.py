@@ -3,6 +3,8 @@
 import numpy as np
 from numpy.typing import NDArray
 
+from face_detection_situated.base.arrays import Floats
+
 
 def moments(real: NDArray, false: NDArray) -> tuple[NDArray, NDArray]:
     """Return both classes' means and covariances in each zone, given (n, zones, values) of each."""
@@ -11,7 +13,7 @@ def moments(real: NDArray, false: NDArray) -> tuple[NDArray, NDArray]:
     return means, np.array(covariances)
 
 
-def ridge(rows: NDArray, targets: NDArray, penalty: float) -> NDArray[np.float32]:
+def ridge(rows: NDArray, targets: NDArray, penalty: float) -> Floats:
     """Return least-squares weights for each target, with the offsets in a last row."""
     mean, level = rows.mean(axis=0), targets.mean(axis=0)
     rows = rows - mean
@@ -20,7 +22,7 @@ def ridge(rows: NDArray, targets: NDArray, penalty: float) -> NDArray[np.float32
     return np.float32(np.vstack([weights, level - mean @ weights]))
 
 
-def logistic(rows: NDArray, real: NDArray, penalty: float) -> NDArray[np.float32]:
+def logistic(rows: NDArray, real: NDArray, penalty: float) -> Floats:
     """Return the weights, and last the offset, whose sum is the log odds that a row is real."""
     mean = rows.mean(axis=0)
     rows = np.column_stack([rows - mean, np.ones(len(rows), np.float32)])

@@ -10,12 +10,12 @@ from pathlib import Path
 import cv2
 import numpy as np
 
-from face_detection_situated.classifiers.candidates import HEIGHT, SCORE, WIDTH, Candidates, X, Y
-from face_detection_situated.classifiers.fast_path import FastPath
-from face_detection_situated.classifiers.verifiers import TileNetwork
-from face_detection_situated.frame import Frame
+from face_detection_situated.detection.candidates import HEIGHT, SCORE, WIDTH, Candidates, X, Y
+from face_detection_situated.detection.cascade.cascade import Cascade
+from face_detection_situated.detection.cascade.tile_networks import TileNetwork
+from face_detection_situated.search.frame import Frame
+from face_detection_situated.search.settings import Settings
 from face_detection_situated.search.space import SearchSpace
-from face_detection_situated.settings import Settings
 from training.corpus import Corpus
 
 # The scanner's smallest face in each pass; the passes fall between one another's octaves.
@@ -38,7 +38,7 @@ def main() -> None:
     args = parser.parse_args()
     cv2.setNumThreads(1)
     sieve, random = TileNetwork("sieve") if args.sieve else None, np.random.default_rng(3)
-    corpus, path, found = Corpus.load(args.work), FastPath([], scanner_cut=0.05), []
+    corpus, path, found = Corpus.load(args.work), Cascade([], proposal_threshold=0.05), []
     for index, (photo, faces) in enumerate(zip(corpus.photos, corpus.faces, strict=True)):
         for narrowest in PASSES:
             space = SearchSpace(Frame(photo), Settings(min_face_pixels=narrowest), path.fit)

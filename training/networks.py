@@ -9,8 +9,8 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from face_detection_situated.classifiers.lanes import DARK_OFFSET
-from face_detection_situated.classifiers.network import WEIGHTS
+from face_detection_situated.base.simd.floats import DARK_OFFSET
+from face_detection_situated.detection.cascade.network import WEIGHTS
 
 # Each layer is (size, stride, outputs, separable). A linear 1 x 1 head follows.
 SHAPES = {

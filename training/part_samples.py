@@ -5,17 +5,17 @@ from dataclasses import dataclass
 
 import cv2
 import numpy as np
-from numpy.typing import NDArray
 
-from benchmarks.portraits import Portrait, portraits, scenes
-from face_detection_situated.parts.levels import EYE_DISTANCE, STEP, pyramid
+from face_detection_situated.base.arrays import Bytes
+from face_detection_situated.evaluation.portraits import Portrait, portraits, scenes
+from face_detection_situated.parts.locator.levels import EYE_DISTANCE, STEP, pyramid
 
 
 @dataclass(frozen=True)
 class Sample:
     """One level, with its face's parts in its own pixels if it has a face."""
 
-    image: NDArray[np.uint8]
+    image: Bytes
     face: Portrait | None
 
     def suits(self, steps: float) -> bool:

@@ -12,14 +12,15 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
-from benchmarks.portraits import TOLERANCE
-from face_detection_situated.files import replacing
-from face_detection_situated.parts import whole_face
-from face_detection_situated.parts.assembly import KINDS, Assembler
-from face_detection_situated.parts.control import SPRINGS
-from face_detection_situated.parts.locator import WEIGHTS
-from face_detection_situated.parts.prodigy import DEFAULT_FORM, FORMS, Prodigy
-from face_detection_situated.parts.proposals import PARTS, propose
+from face_detection_situated.base.arrays import Indices
+from face_detection_situated.base.files import replacing
+from face_detection_situated.evaluation.portraits import TOLERANCE
+from face_detection_situated.parts.locator import whole_face
+from face_detection_situated.parts.locator.assembly import KINDS, Assembler
+from face_detection_situated.parts.locator.control import SPRINGS
+from face_detection_situated.parts.locator.locate import WEIGHTS
+from face_detection_situated.parts.locator.prodigy import DEFAULT_FORM, FORMS, Prodigy
+from face_detection_situated.parts.locator.proposals import PARTS, propose
 from training.linear import logistic, moments, ridge
 from training.part_samples import Sample, portrait_samples, scene_samples
 
@@ -62,7 +63,7 @@ def fit_parts(samples: list[Sample]) -> Weights:
 
 def labels(
     sample: Sample, parts: NDArray, near: float, which: tuple[int, ...] = (0, 1, 2, 3)
-) -> NDArray[np.int64]:
+) -> Indices:
     """Return 1 for each real combination, 0 for a false one, and -1 for those between."""
     if sample.face is None:
         return np.zeros(len(parts), int)

@@ -6,18 +6,17 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
-from face_detection_situated.classifiers.candidates import (
+from face_detection_situated.base.arrays import Bytes, Floats
+from face_detection_situated.base.compiled import kernel
+from face_detection_situated.detection.candidates import (
     HEIGHT,
     LANDMARKS,
     WIDTH,
     Candidates,
     X,
 )
-from face_detection_situated.compiled import kernel
 from training.corpus import MIRRORED_POINTS
 
-Bytes = NDArray[np.uint8]
-Floats = NDArray[np.float32]
 _MIRRORED = tuple(MIRRORED_POINTS)
 NOISE = np.random.default_rng(0).standard_normal(1 << 17).astype(np.float32)
 

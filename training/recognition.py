@@ -8,8 +8,8 @@ It reads the training split of `faces_mtfl`. Run it after `training.parts`, whic
 import cv2
 import numpy as np
 
-from benchmarks.portraits import portraits
-from face_detection_situated.files import replacing
+from face_detection_situated.base.files import replacing
+from face_detection_situated.evaluation.portraits import portraits
 from face_detection_situated.parts.recognition import WEIGHTS, cut_out, measure
 
 AXES = 128

@@ -7,12 +7,12 @@ from pathlib import Path
 import cv2
 import numpy as np
 import torch
-from numpy.typing import NDArray
 from torch import Tensor
 from torch.nn.functional import smooth_l1_loss, softplus
 
-from face_detection_situated.classifiers.candidates import HEIGHT, SCORE, WIDTH, Candidates, X, Y
-from face_detection_situated.compiled import kernel
+from face_detection_situated.base.arrays import Floats
+from face_detection_situated.base.compiled import kernel
+from face_detection_situated.detection.candidates import HEIGHT, SCORE, WIDTH, Candidates, X, Y
 from training import patches
 from training.corpus import SURE, Corpus
 from training.networks import Net, train
@@ -23,7 +23,7 @@ NARROWEST, WIDEST = 5.0, 13.0
 
 
 @kernel
-def _targets(faces: Candidates, targets: NDArray[np.float32]) -> None:
+def _targets(faces: Candidates, targets: Floats) -> None:
     """Give each cell a class (1 face, 0 background, -1 neither), an offset and a size."""
     targets[:] = 0
     for face in range(len(faces)):

@@ -1,6 +1,7 @@
 """Print what each stage keeps on held-out photos: `python -m training.thresholds WORK YUNET`.
 
-The weights and cuts in `classifiers/` are chosen from this table. The faces are those that
+The stage weights and thresholds in `detection/models.py` were picked by comparing such tables.
+ The faces are those that
 whole-frame YuNet finds in the same pixels. False alarms are counted a VGA frame's worth of pixels,
 where the teacher saw nothing at all; in photos of people, many of them are faces that it missed.
 """
@@ -12,18 +13,25 @@ from pathlib import Path
 import cv2
 import numpy as np
 
-from face_detection_situated.classifiers.candidates import SCORE, WIDTH, Candidates, X, Y, strongest
-from face_detection_situated.classifiers.fast_path import LOOSE_OVERLAP
-from face_detection_situated.classifiers.models import load_model
-from face_detection_situated.classifiers.yunet import USUAL_CUT, YuNet
-from face_detection_situated.detector import NARROW_ENOUGH
-from face_detection_situated.frame import Frame
+from face_detection_situated.detection.candidates import (
+    SCORE,
+    WIDTH,
+    Candidates,
+    X,
+    Y,
+    non_maximum_suppression,
+)
+from face_detection_situated.detection.cascade.cascade import LOOSE_OVERLAP
+from face_detection_situated.detection.detector import NARROW_ENOUGH
+from face_detection_situated.detection.models import load_model
+from face_detection_situated.detection.yunet import USUAL_THRESHOLD, YuNet
+from face_detection_situated.search.frame import Frame
+from face_detection_situated.search.settings import Settings
 from face_detection_situated.search.space import SearchSpace
-from face_detection_situated.settings import Settings
 from training.corpus import Corpus
 from training.mining import background
 
-CUTS = (0.1, 0.2, 0.3, 0.4, 0.5, 0.6, 0.7, 0.8, 0.9)
+THRESHOLDS = (0.1, 0.2, 0.3, 0.4, 0.5, 0.6, 0.7, 0.8, 0.9)
 ROOMS = ("houses", "scene15_indoor", "cctv_humans")
 VGA = 640 * 480
 
@@ -55,8 +63,8 @@ def main() -> None:
         photo, labels = cv2.resize(stored, None, fx=scale, fy=scale), corpus.faces[index].copy()
         labels[:, X:] *= scale
         area[kind] += photo.size / 3 / VGA
-        reference = peer.detect(photo, cut=0.3)
-        faces = reference[(reference[:, SCORE] >= USUAL_CUT) & (reference[:, WIDTH] >= 12)]
+        reference = peer.detect(photo, threshold=0.3)
+        faces = reference[(reference[:, SCORE] >= USUAL_THRESHOLD) & (reference[:, WIDTH] >= 12)]
         faces = faces[best_scores(labels, faces) >= 0.65]
 
         space = SearchSpace(Frame(photo), Settings(), path.fit)
@@ -65,8 +73,10 @@ def main() -> None:
         rows = path.propose(pyramid, space)
         results = {"scanner": rows}
         for name, stage in zip(("sieve", "verifier"), path.stages, strict=False):
-            results[name] = strongest(stage.apply(photo, pyramid, rows), 0.01, LOOSE_OVERLAP)
-            rows = results[name][results[name][:, SCORE] >= stage.cut]
+            results[name] = non_maximum_suppression(
+                stage.apply(photo, pyramid, rows), 0.01, LOOSE_OVERLAP
+            )
+            rows = results[name][results[name][:, SCORE] >= stage.threshold]
         final = {"builtin": path.stages[-1], "yunet": with_yunet.stages[-1]}
         last = {name: stage.apply(photo, pyramid, rows) for name, stage in final.items()}
         for name, rows in (last | {"whole frame": reference}).items():
@@ -75,12 +85,17 @@ def main() -> None:
             found[name].append(best_scores(rows, faces))
             alarms[name, kind].append(background(rows, labels)[:, SCORE])
 
-    print(f"{sum(map(len, found['sieve'])):>10} faces; cut", *(f"{cut:6.2f}" for cut in CUTS))
+    print(
+        f"{sum(map(len, found['sieve'])):>10} faces; cut",
+        *(f"{threshold:6.2f}" for threshold in THRESHOLDS),
+    )
     for name, scores in found.items():
-        print(f"{name:>14} recall", *(f"{(np.hstack(scores) >= c).mean():6.3f}" for c in CUTS))
+        print(
+            f"{name:>14} recall", *(f"{(np.hstack(scores) >= c).mean():6.3f}" for c in THRESHOLDS)
+        )
         for kind, frames in area.items():
             wrong = np.hstack(alarms[name, kind])
-            print(f"{kind:>21}", *(f"{(wrong >= c).sum() / frames:6.2f}" for c in CUTS))
+            print(f"{kind:>21}", *(f"{(wrong >= c).sum() / frames:6.2f}" for c in THRESHOLDS))
 
 
 if __name__ == "__main__":

@@ -8,11 +8,11 @@ from pathlib import Path
 import cv2
 import numpy as np
 import torch
-from numpy.typing import NDArray
 from torch import Tensor
 from torch.nn.functional import binary_cross_entropy_with_logits, smooth_l1_loss
 
-from face_detection_situated.classifiers.candidates import (
+from face_detection_situated.base.arrays import Bytes, Indices
+from face_detection_situated.detection.candidates import (
     COLUMNS,
     HEIGHT,
     LANDMARKS,
@@ -22,7 +22,7 @@ from face_detection_situated.classifiers.candidates import (
     X,
     Y,
 )
-from face_detection_situated.classifiers.tiles import SPAN, cut_tiles, level_contrast
+from face_detection_situated.detection.cascade.tiles import SPAN, cut_tiles, level_contrast
 from training import patches
 from training.corpus import SURE, Corpus
 from training.networks import Net, train
@@ -61,14 +61,14 @@ class Batches:
         self._hardness = np.full(len(negatives), 0.1)
         self._queue = np.zeros(0, np.int64)
 
-    def _draw_negatives(self) -> NDArray[np.int64]:
+    def _draw_negatives(self) -> Indices:
         if len(self._queue) < BATCH:
             chance = np.minimum(self._hardness, 0.4) + 0.004
             self._queue = self._random.choice(len(chance), 20_000, p=chance / chance.sum())
         drawn, self._queue = self._queue[: BATCH - FACES], self._queue[BATCH - FACES :]
         return drawn
 
-    def batch(self) -> tuple[NDArray[np.uint8], Candidates, NDArray[np.int64]]:
+    def batch(self) -> tuple[Bytes, Candidates, Indices]:
         """Return tiles, the wanted outputs for the faces among them, and the negatives' indices."""
         random, recipe = self._random, self._recipe
         faces = np.searchsorted(self._chance, random.random(FACES) * self._chance[-1])

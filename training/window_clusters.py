@@ -1,9 +1,8 @@
 """Sung and Poggio's model of faces and non-faces: Gaussian clusters by elliptical k-means."""
 
 import numpy as np
-from numpy.typing import NDArray
 
-from face_detection_situated.classifiers.windows.patterns import Floats
+from face_detection_situated.base.arrays import Floats, Indices
 
 CLUSTERS = 6  # of each class
 AXES = 75  # the leading eigenvectors that a cluster keeps
@@ -11,13 +10,13 @@ RIDGE = 2e-3  # on a covariance's diagonal; patterns have no plane, so it would 
 OUTER, INNER = 5, 3  # passes of the two loops, at most
 
 
-def _means(patterns: Floats, members: NDArray[np.int64], previous: Floats) -> Floats:
+def _means(patterns: Floats, members: Indices, previous: Floats) -> Floats:
     belongs = np.equal.outer(np.arange(len(previous)), members).astype(np.float32)
     sizes = belongs.sum(axis=1, keepdims=True)
     return np.where(sizes > 0, belongs @ patterns / np.maximum(sizes, 1), previous)
 
 
-def _covariances(patterns: Floats, members: NDArray[np.int64], means: Floats) -> Floats:
+def _covariances(patterns: Floats, members: Indices, means: Floats) -> Floats:
     offsets = [patterns[members == index] - mean for index, mean in enumerate(means)]
     ridge = RIDGE * np.eye(patterns.shape[1], dtype=np.float32)
     return np.array([rows.T @ rows / max(len(rows) - 1, 1) + ridge for rows in offsets])

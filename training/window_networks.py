@@ -7,9 +7,9 @@ import torch
 from torch import Tensor, nn
 from torch.nn.functional import softplus
 
-from face_detection_situated.classifiers.windows.architectures import GROUPS, MAPS
-from face_detection_situated.classifiers.windows.patterns import Floats
-from face_detection_situated.classifiers.windows.views import View
+from face_detection_situated.base.arrays import Floats
+from face_detection_situated.detection.windows.architectures import GROUPS, MAPS
+from face_detection_situated.detection.windows.views import FaceView
 
 BATCH = 192  # faces, and as many others
 
@@ -33,7 +33,7 @@ class Trainable(nn.Module):
 class Network(Trainable):
     """The convolutional network, or its twin in which each unit has weights of its own."""
 
-    def __init__(self, view: View, *, shared: bool = True) -> None:
+    def __init__(self, view: FaceView, *, shared: bool = True) -> None:
         super().__init__()
         self._size, places, sources, self._units, count = len(view.rows), [], [], [], 0
         for feature_map in MAPS:

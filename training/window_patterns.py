@@ -7,16 +7,14 @@ from pathlib import Path
 
 import cv2
 import numpy as np
-from numpy.typing import NDArray
 
-from benchmarks.data import DATA, is_held_out
 from face_detection_situated import Detector, Frame, Settings
-from face_detection_situated.classifiers.windows.patterns import Floats, Preprocessor
-from face_detection_situated.classifiers.windows.views import SIDE, VIEWS
+from face_detection_situated.base.arrays import Bytes, Doubles, Floats
+from face_detection_situated.detection.face import LANDMARK_NAMES
+from face_detection_situated.detection.windows.patterns import Preprocessor
+from face_detection_situated.detection.windows.views import SIDE, VIEWS
+from face_detection_situated.evaluation.data import DATA, is_held_out
 from face_detection_situated.evaluation.labelled import Example, read_examples
-from face_detection_situated.face import LANDMARK_NAMES
-
-Grey = NDArray[np.uint8]
 
 VERSIONS = {"front": 32, "side": 96}  # of each face
 FINE = 3  # a face is warped at this many times the window's resolution, and then reduced
@@ -30,11 +28,11 @@ def is_validation(path: Path) -> bool:
     return zlib.crc32(path.name.encode()) % 10 == 1
 
 
-def _landmarks(example: Example) -> NDArray[np.float64]:
+def _landmarks(example: Example) -> Doubles:
     return np.array([example.record["faces"][0]["landmarks"][name] for name in LANDMARK_NAMES])
 
 
-def aligned_faces(view: str, examples: Sequence[Example]) -> Iterator[Grey]:
+def aligned_faces(view: str, examples: Sequence[Example]) -> Iterator[Bytes]:
     """Yield each face that suits the view, in the middle of a canvas. Profiles point right."""
     template = (VIEWS[view].landmarks[_STABLE] + (CANVAS - SIDE) / 2) @ (FINE, FINE * 1j)
     for example in examples:
@@ -52,7 +50,7 @@ def aligned_faces(view: str, examples: Sequence[Example]) -> Iterator[Grey]:
         yield cv2.warpAffine(grey, warp, (CANVAS * FINE,) * 2, borderMode=cv2.BORDER_REPLICATE)
 
 
-def _version(canvas: Grey, random: np.random.Generator) -> Grey:
+def _version(canvas: Bytes, random: np.random.Generator) -> Bytes:
     """Return a window on the face: within 10% in size and 10 degrees, in other light and focus."""
     middle, fine = (CANVAS * FINE - 1) / 2, SIDE * FINE
     warp = cv2.getRotationMatrix2D(
@@ -96,7 +94,7 @@ class Scenery:
         ]
         self._detector = Detector(settings=Settings(min_score=0.35))
 
-    def draw(self, random: np.random.Generator) -> Grey:
+    def draw(self, random: np.random.Generator) -> Bytes:
         """Return a photo from a random folder."""
         paths = self._folders[random.integers(len(self._folders))]
         photo = cv2.imread(str(paths[random.integers(len(paths))]))

@@ -13,15 +13,15 @@ from pathlib import Path
 import cv2
 import numpy as np
 
-from benchmarks.data import DATA
-from face_detection_situated.classifiers.models import WINDOW_CLASSIFIERS
-from face_detection_situated.classifiers.network import WEIGHTS
-from face_detection_situated.classifiers.windows.classifier import WindowClassifier, classifiers_of
-from face_detection_situated.classifiers.windows.evidence import Evidence
-from face_detection_situated.classifiers.windows.levels import Levels
-from face_detection_situated.classifiers.windows.patterns import Floats
+from face_detection_situated.base.arrays import Bytes, Floats
+from face_detection_situated.detection.cascade.network import WEIGHTS
+from face_detection_situated.detection.models import WINDOW_CLASSIFIERS
+from face_detection_situated.detection.windows.classifier import WindowClassifier, classifiers_of
+from face_detection_situated.detection.windows.evidence import Evidence
+from face_detection_situated.detection.windows.levels import Levels
+from face_detection_situated.evaluation.data import DATA
 from face_detection_situated.evaluation.labelled import read_examples
-from training.window_patterns import Grey, Scenery, aligned_faces, is_validation
+from training.window_patterns import Scenery, aligned_faces, is_validation
 
 WINDOWS_PER_FALSE_ALARM = 200_000
 PHOTOS = 80
@@ -31,7 +31,7 @@ LOWEST, HIGHEST = -3.0, 3.0
 class Scan:
     """Every window's output in one photo, kept so that any threshold can be tried."""
 
-    def __init__(self, photo: Grey, classifiers: list[WindowClassifier]) -> None:
+    def __init__(self, photo: Bytes, classifiers: list[WindowClassifier]) -> None:
         self.levels = Levels(*photo.shape[::-1])
         atlas, every = self.levels.draw(photo), np.flatnonzero(self.levels.exist())
         self._outputs = np.full(atlas.size, -np.inf, np.float32)
@@ -43,7 +43,7 @@ class Scan:
         return len(list(evidence.faces(np.flatnonzero(self._outputs > threshold))))
 
 
-def calibrated(view: str, arrays: Mapping[str, Floats], photos: list[Grey]) -> dict[str, Floats]:
+def calibrated(view: str, arrays: Mapping[str, Floats], photos: list[Bytes]) -> dict[str, Floats]:
     """Return the weights with the threshold folded into the output's bias."""
     weights = {name: array.astype(np.float32) for name, array in arrays.items()}
     classifiers = classifiers_of(view, weights)

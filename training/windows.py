@@ -16,10 +16,11 @@ import cv2
 import numpy as np
 import torch
 
-from face_detection_situated.classifiers.windows.classifier import WindowClassifier
-from face_detection_situated.classifiers.windows.levels import Levels
-from face_detection_situated.classifiers.windows.patterns import Floats, Preprocessor
-from face_detection_situated.classifiers.windows.views import VIEWS, View
+from face_detection_situated.base.arrays import Floats
+from face_detection_situated.detection.windows.classifier import WindowClassifier
+from face_detection_situated.detection.windows.levels import Levels
+from face_detection_situated.detection.windows.patterns import Preprocessor
+from face_detection_situated.detection.windows.views import VIEWS, FaceView
 from training.window_clusters import distances, model_classes
 from training.window_networks import Mixture, Network, Perceptron, Trainable, fit
 from training.window_patterns import Scenery, face_patterns
@@ -74,7 +75,7 @@ class Distances(Perceptron):
 class Bootstrap:
     """Trains on the faces and on ever more of a classifier's own false alarms."""
 
-    view: View
+    view: FaceView
     faces: Floats
     scenery: Scenery
     random: np.random.Generator

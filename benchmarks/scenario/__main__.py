@@ -10,8 +10,8 @@ from benchmarks.scenario import pictures, replay
 from benchmarks.scenario.robot import DEPTH, IMAGES, INFO, SimulatedRobot
 from benchmarks.scenario.setting_up import calibrate, capture
 from benchmarks.scenario.tour import score, tour
-from face_detection_situated.messages.headers import seconds
-from face_detection_situated.messages.images import IMAGE
+from face_detection_situated.ros.messages.headers import seconds
+from face_detection_situated.ros.messages.images import IMAGE
 
 
 def run(folder: Path) -> dict[str, float]:

@@ -7,9 +7,9 @@ import numpy as np
 from matplotlib.figure import Figure
 
 from benchmarks.scenario.tour import Moment
-from face_detection_situated.drawing import annotate
-from face_detection_situated.messages.images import decode_colour
-from face_detection_situated.simulation.scene import DECOYS
+from face_detection_situated.detection.drawing import annotate
+from face_detection_situated.ros.messages.images import decode_colour
+from face_detection_situated.simulation.gazebo.scene import DECOYS
 
 
 def film(tours: dict[str, list[Moment]], folder: Path) -> None:

@@ -10,11 +10,11 @@ from rosbags.highlevel import AnyReader
 from benchmarks.live_robot import LiveRobot
 from benchmarks.scenario.robot import DEPTH, IMAGES, INFO
 from face_detection_situated.cli.main import main
-from face_detection_situated.messages.detections import DETECTIONS_2D, faces_from_messages
-from face_detection_situated.messages.headers import Message, seconds
-from face_detection_situated.nodes.ros_messages import message_type
-from face_detection_situated.recordings.writer import writing_bag
-from face_detection_situated.records import face_record
+from face_detection_situated.detection.records import face_record
+from face_detection_situated.ros.bags.writer import writing_bag
+from face_detection_situated.ros.messages.detections import DETECTIONS_2D, faces_from_messages
+from face_detection_situated.ros.messages.headers import Message, seconds
+from face_detection_situated.ros.nodes.ros_messages import message_type
 
 
 def record(path: Path, topics: dict[str, list[Message]]) -> None:

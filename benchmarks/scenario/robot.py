@@ -13,10 +13,10 @@ from trajectory_msgs.msg import JointTrajectory, JointTrajectoryPoint
 
 from benchmarks.live_robot import LiveRobot
 from face_detection_situated.geometry.poses import Pose, from_quaternion
-from face_detection_situated.messages.camera_info import CAMERA_INFO
-from face_detection_situated.messages.headers import Message, seconds
-from face_detection_situated.messages.transforms import TF_MESSAGE, TransformBuffer
-from face_detection_situated.nodes.inputs import LATCHED
+from face_detection_situated.ros.messages.camera_info import CAMERA_INFO
+from face_detection_situated.ros.messages.headers import Message, seconds
+from face_detection_situated.ros.nodes.inputs import LATCHED
+from face_detection_situated.ros.stream.transforms import TF_MESSAGE, TransformBuffer
 
 IMAGES, INFO = "/camera/image_raw", "/camera/camera_info"
 DEPTH = "/camera/depth_registered/image_raw"

@@ -12,11 +12,11 @@ from benchmarks.scenario.robot import DEPTH, IMAGES, INFO, SimulatedRobot
 from face_detection_situated.calibration import Placement, calibrate_lens, calibrate_mount
 from face_detection_situated.geometry.poses import Pose, inverse
 from face_detection_situated.geometry.reprojection import register
-from face_detection_situated.messages.camera_info import camera_from_info
-from face_detection_situated.messages.headers import seconds
-from face_detection_situated.messages.images import IMAGE, decode_colour, decode_depth
-from face_detection_situated.nodes.inputs import LATCHED
-from face_detection_situated.simulation.scene import BOARD
+from face_detection_situated.ros.messages.camera_info import camera_from_info
+from face_detection_situated.ros.messages.headers import seconds
+from face_detection_situated.ros.messages.images import IMAGE, decode_colour, decode_depth
+from face_detection_situated.ros.nodes.inputs import LATCHED
+from face_detection_situated.simulation.gazebo.scene import BOARD
 
 # Pan from the board's bearing, and tilt: the board goes to every part of the image.
 VIEWS = [

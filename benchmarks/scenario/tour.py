@@ -5,18 +5,18 @@ from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
 import numpy as np
-from numpy.typing import NDArray
 
 from benchmarks.scenario.robot import IMAGES, INFO, SimulatedRobot
 from face_detection_situated import Face
+from face_detection_situated.base.arrays import Doubles
 from face_detection_situated.evaluation.scoring import matches
 from face_detection_situated.geometry.poses import inverse, transform
-from face_detection_situated.messages.camera_info import camera_from_info
-from face_detection_situated.messages.detections import DETECTIONS_2D, faces_from_messages
-from face_detection_situated.messages.headers import Message, seconds
-from face_detection_situated.messages.images import IMAGE
-from face_detection_situated.simulation import scene
-from face_detection_situated.synthetic.renderer import Panel, render
+from face_detection_situated.ros.messages.camera_info import camera_from_info
+from face_detection_situated.ros.messages.detections import DETECTIONS_2D, faces_from_messages
+from face_detection_situated.ros.messages.headers import Message, seconds
+from face_detection_situated.ros.messages.images import IMAGE
+from face_detection_situated.simulation.gazebo import scene
+from face_detection_situated.simulation.rendering.renderer import Panel, render
 
 DURATION = 10.0
 
@@ -31,8 +31,8 @@ class Moment:
 
     image: Message
     faces: list[Face]
-    eye: NDArray[np.float64]
-    people: dict[str, tuple[NDArray[np.float64], Face | None, NDArray[np.float64] | None]]
+    eye: Doubles
+    people: dict[str, tuple[Doubles, Face | None, Doubles | None]]
     decoys: int
 
 
@@ -54,6 +54,7 @@ def tour(robot: SimulatedRobot, topic: str) -> list[Moment]:
     start = robot.now
     robot.perform(DURATION, _script)
     robot.look(*_script(0)[:2], 0.5)
+    robot.until(lambda: robot.tf_between(start + DURATION + 0.1, math.inf))
     for subscription in subscriptions:
         robot.node.destroy_subscription(subscription)
     images = [m for m in robot.heard.pop(IMAGES) if start <= seconds(m) <= start + DURATION]
@@ -80,7 +81,7 @@ def _judged(
         depth = render([*furniture, *(who.panel for who in everyone.values())], camera, pose)[1]
         people = {}
         for name, who in everyone.items():
-            if (seen := who.sighting(camera, pose, depth)) and seen[1]:
+            if (seen := who.true_box(camera, pose, depth)) and seen[1]:
                 face = next((face for face in faces if matches(face, seen[0])), None)
                 people[name] = who.face, face, face and transform(pose, face.position)
         decoys = 0

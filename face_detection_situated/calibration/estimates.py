@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from face_detection_situated.calibration.board import Floats
+from face_detection_situated.base.arrays import Doubles
 
 
 @dataclass(frozen=True)
@@ -37,29 +37,21 @@ def student(freedom: float) -> float:
     return 1.96 + 2.3723 / freedom + 2.8225 / freedom**2 + 3.17 / freedom**3
 
 
-def robust_spread(distances: Floats) -> float:
+def robust_spread(distances: Doubles) -> float:
     """Return the standard deviation along one axis of errors in a plane, from their median."""
     return float(np.median(distances)) / 1.177
 
 
-def slopes_of(function: Callable[[Floats], Floats], at: Floats) -> Floats:
+def jacobian_of(function: Callable[[Doubles], Doubles], at: Doubles) -> Doubles:
     """Return a function's Jacobian, by differences. Its arguments should be of the order of 1."""
     here = function(at)
     return np.column_stack([(function(at + step) - here) / 1e-6 for step in 1e-6 * np.eye(len(at))])
 
 
-def least_squares(errors: Callable[[Floats], Floats], start: Floats) -> tuple[Floats, Floats]:
+def least_squares(errors: Callable[[Doubles], Doubles], start: Doubles) -> tuple[Doubles, Doubles]:
     """Return the values that minimise the squared errors, and their covariance for unit errors."""
-    values, here = start, errors(start)
-    for _ in range(25):
-        slopes = slopes_of(errors, values)
-        step = np.linalg.lstsq(slopes, -here, rcond=None)[0]
-        for share in (1, 0.3, 0.05):
-            there = errors(values + share * step)
-            if (gain := here @ here - there @ there) > 0:
-                values, here = values + share * step, there
-                break
-        if not gain > 1e-7 * (here @ here):
-            break
-    inverse = np.linalg.pinv(slopes)
-    return values, inverse @ inverse.T
+    from scipy import optimize  # noqa: PLC0415 - slow to import, and only a fit needs it
+
+    fit = optimize.least_squares(errors, start, x_scale="jac", ftol=1e-7)
+    inverse = np.linalg.pinv(np.asarray(fit.jac, float))
+    return fit.x, np.asarray(inverse @ inverse.T, float)

@@ -9,11 +9,12 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
-from face_detection_situated.calibration.board import Bytes, View
-from face_detection_situated.calibration.finding import SEARCH_SIDES, as_grey, shrunk
-from face_detection_situated.calibration.lens import LensCalibration
-from face_detection_situated.calibration.lens_solver import rms
-from face_detection_situated.figures import write_figure
+from face_detection_situated.base.arrays import Bytes, Mask
+from face_detection_situated.calibration.intrinsics.lens import LensCalibration
+from face_detection_situated.calibration.intrinsics.solver import rms
+from face_detection_situated.calibration.targets.board import BoardObservation
+from face_detection_situated.calibration.targets.finding import SEARCH_SIDES, as_grey, shrunk
+from face_detection_situated.formats.figure_file import write_figure
 
 MISSING, KEPT, SEEN = (60, 60, 230), (90, 200, 90), (0, 220, 255)
 LINE, LINES = 20, 4  # pixels; rows of text under the image
@@ -21,9 +22,9 @@ LINE, LINES = 20, 4  # pixels; rows of text under the image
 
 def guidance(
     image: NDArray[Any],
-    views: Sequence[View],
-    seen: View | None,
-    covered: NDArray[np.bool_] | None,
+    views: Sequence[BoardObservation],
+    seen: BoardObservation | None,
+    covered: Mask | None,
     text: Sequence[str],
 ) -> Bytes:
     """Return a small BGR copy of an image, red where no view has been, with the text under it."""

@@ -10,13 +10,13 @@ from xml.sax.saxutils import quoteattr
 
 import numpy as np
 
-from face_detection_situated.calibration.boardless import BoardlessCalibration
 from face_detection_situated.calibration.estimates import Estimate
-from face_detection_situated.calibration.lens import LensCalibration
-from face_detection_situated.calibration.lens_views import coverage, next_view
-from face_detection_situated.calibration.mount import Mount
-from face_detection_situated.calibration.mount_model import LENGTHS
-from face_detection_situated.calibration.sightings import Link
+from face_detection_situated.calibration.extrinsics.model import LENGTHS
+from face_detection_situated.calibration.extrinsics.mount import Mount
+from face_detection_situated.calibration.extrinsics.observations import Link
+from face_detection_situated.calibration.intrinsics.lens import LensCalibration
+from face_detection_situated.calibration.intrinsics.views import coverage, next_view
+from face_detection_situated.calibration.targetless.boardless import BoardlessCalibration
 from face_detection_situated.geometry.poses import Pose, inverse
 
 Result = LensCalibration | BoardlessCalibration | Mount
@@ -68,7 +68,7 @@ def _lens(result: LensCalibration) -> list[str]:
 
 
 def _mount(mount: Mount, frames: tuple[str, str]) -> list[str]:
-    lines = [f"the mount from {len(mount.sightings)} views; 95% intervals:"]
+    lines = [f"the mount from {len(mount.observations)} views; 95% intervals:"]
     for name, estimate in mount.estimates.items():
         unit, factor = ("m", 1.0) if name in LENGTHS else ("degrees", math.degrees(1))
         by_tf = f"TF has {round(mount.believed[name] * factor, 3) + 0:g}" if mount.believed else ""
@@ -118,7 +118,7 @@ def record(result: Result, frames: tuple[str, str]) -> dict[str, Any]:
     found: dict[str, Any] = {"estimates": {n: asdict(e) for n, e in result.estimates.items()}}
     if isinstance(result, Mount):
         link = corrected_link(result, frames)
-        found |= {"views": len(result.sightings), "undetermined": result.undetermined}
+        found |= {"views": len(result.observations), "undetermined": result.undetermined}
         found |= {"tf_error": result.tf_error, "parent": link.parent, "child": link.child}
         found |= {"xyz": link.origin[:3, 3].tolist(), "rpy": urdf_angles(link.origin)}
     elif isinstance(result, LensCalibration):

@@ -2,8 +2,8 @@
 
 from dataclasses import dataclass
 
-from face_detection_situated.calibration.lens_solver import COEFFICIENTS
-from face_detection_situated.options import Options, option
+from face_detection_situated.base.options import Options, option
+from face_detection_situated.calibration.intrinsics.solver import COEFFICIENTS
 
 
 @dataclass(frozen=True, kw_only=True)

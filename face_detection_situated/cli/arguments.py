@@ -6,14 +6,14 @@ from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Any
 
-from face_detection_situated.classifiers.models import ModelChoice
+from face_detection_situated.base.options import Options, refuse_unknown
 from face_detection_situated.cli.config_file import read_config
-from face_detection_situated.detector import Detector
-from face_detection_situated.messages.stream_settings import StreamSettings
-from face_detection_situated.options import Options, refuse_unknown
-from face_detection_situated.output_rules import check_outputs
+from face_detection_situated.detection.detector import Detector
+from face_detection_situated.detection.models import ModelChoice
+from face_detection_situated.formats.output_rules import check_outputs
 from face_detection_situated.parts.gallery import GallerySettings
-from face_detection_situated.settings import Settings
+from face_detection_situated.ros.stream.settings import StreamSettings
+from face_detection_situated.search.settings import Settings
 
 _SHARED_WITH_THE_NODE = (ModelChoice, Settings, StreamSettings)
 _OUTPUT_OPTIONS = {

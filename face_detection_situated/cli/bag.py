@@ -12,7 +12,8 @@ from pathlib import Path
 from typing import Any
 
 from face_detection_situated import __version__
-from face_detection_situated.classifiers.models import checksums
+from face_detection_situated.base.errors import InputError
+from face_detection_situated.base.files import replacing
 from face_detection_situated.cli import many_bags
 from face_detection_situated.cli.arguments import (
     add_detector_options,
@@ -22,20 +23,20 @@ from face_detection_situated.cli.arguments import (
     protect_files,
 )
 from face_detection_situated.cli.config_file import is_run_record
-from face_detection_situated.detector import Detector
-from face_detection_situated.errors import InputError
-from face_detection_situated.files import replacing
-from face_detection_situated.geometry.camera_file import read_camera
-from face_detection_situated.messages.stream_settings import StreamSettings
+from face_detection_situated.detection.detector import Detector
+from face_detection_situated.detection.models import checksums
+from face_detection_situated.formats.camera_file import read_camera
 from face_detection_situated.parts.gallery import GallerySettings
 from face_detection_situated.parts.naming import Namer
-from face_detection_situated.recordings import outputs
-from face_detection_situated.recordings import run as running
-from face_detection_situated.recordings.jobs import BagJob
-from face_detection_situated.recordings.reader import Bag
-from face_detection_situated.recordings.replay import Replay
-from face_detection_situated.recordings.topics import Topics
-from face_detection_situated.settings import Settings
+from face_detection_situated.pipeline import read_places
+from face_detection_situated.ros.bags import outputs
+from face_detection_situated.ros.bags import run as running
+from face_detection_situated.ros.bags.jobs import BagJob
+from face_detection_situated.ros.bags.reader import Bag
+from face_detection_situated.ros.bags.replay import Replay
+from face_detection_situated.ros.bags.topics import Topics
+from face_detection_situated.ros.stream.settings import StreamSettings
+from face_detection_situated.search.settings import Settings
 
 _CONSEQUENCES = {
     "image": "skipped",
@@ -151,7 +152,10 @@ def _track(values: Mapping[str, Any], detector: Detector, namer: Namer | None, j
     frame, start = values["frame"], time.monotonic()
     with Bag(job.bag) as bag, ExitStack() as stack:
         replay = replay_from(bag, values)
-        places, detector.prior = replay.settings.place_path, replay.settings.saved_prior()
+        place_file = replay.settings.place_file
+        detector.prior = read_places(place_file, replay.settings.fixed_frame)
+        pipeline = running.pipeline_for(replay, detector, namer)
+        places = Path(place_file).expanduser() if place_file else None
         protect_files({**values, "bag": bag.path}, named=[job.out, job.video, places])
         if job.outputs:  # entered first, so it appears last: it says that the job is done
             record = running.run_record(replay, detector) | job.receipt
@@ -166,13 +170,13 @@ def _track(values: Mapping[str, Any], detector: Detector, namer: Namer | None, j
             video = outputs.video_output(job.video, rate, detector if values["shade"] else None)
             sinks.append(stack.enter_context(video))
         quiet = values["quiet"] or job.one_of_many
-        totals = running.run(replay, detector, sinks, quiet=quiet, namer=namer)
+        totals = running.run(replay, pipeline, sinks, quiet=quiet)
         if frame and not totals.posed:
             cause = next(cause for name, cause in replay.problems if name in {"pose", "camera"})
             raise InputError(f"no image can be placed in the frame {frame!r}: {cause}")
 
-    if places and detector.prior:
-        detector.prior.merge_into(places)
+    if places:
+        pipeline.save_places(places)
     prefix = f"{job.bag}: " if job.one_of_many else ""
     _report(replay, bool(frame), prefix)
     if not values["quiet"]:

@@ -3,8 +3,8 @@
 import argparse
 from pathlib import Path
 
-from face_detection_situated.calibration.board import Board
-from face_detection_situated.calibration.printing import PAPERS, write_board
+from face_detection_situated.calibration.targets.board import Board
+from face_detection_situated.calibration.targets.printing import PAPERS, write_board
 from face_detection_situated.cli.arguments import add_options, protect_files
 
 

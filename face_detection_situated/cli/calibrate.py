@@ -8,24 +8,24 @@ from pathlib import Path
 
 from tqdm import tqdm
 
-from face_detection_situated.calibration.board import Board
-from face_detection_situated.calibration.boardless import calibrate_boardless
-from face_detection_situated.calibration.lens import LensCalibration
-from face_detection_situated.calibration.lens_views import LensViews
-from face_detection_situated.calibration.mount import Mount
-from face_detection_situated.calibration.mount_views import MountViews
+from face_detection_situated.base.errors import InputError
+from face_detection_situated.calibration.extrinsics.mount import Mount
+from face_detection_situated.calibration.extrinsics.views import MountViews
+from face_detection_situated.calibration.intrinsics.lens import LensCalibration
+from face_detection_situated.calibration.intrinsics.views import LensViews
 from face_detection_situated.calibration.pictures import plot_residuals
 from face_detection_situated.calibration.reports import Result, describe, record
 from face_detection_situated.calibration.settings import LensSettings, MountSettings
+from face_detection_situated.calibration.targetless.boardless import calibrate_boardless
+from face_detection_situated.calibration.targets.board import Board
 from face_detection_situated.cli.arguments import add_options, protect_files
 from face_detection_situated.cli.calibrate_sources import Shot, Sources, files_in
-from face_detection_situated.errors import InputError
-from face_detection_situated.figures import check_plot_name
+from face_detection_situated.formats.camera_file import read_camera, write_camera, write_keeping
+from face_detection_situated.formats.depth_file import read_depth
+from face_detection_situated.formats.figure_file import check_plot_name
 from face_detection_situated.geometry.camera import Camera
-from face_detection_situated.geometry.camera_file import read_camera, write_camera, write_keeping
-from face_detection_situated.geometry.depth_file import read_depth
-from face_detection_situated.messages.stream_settings import StreamSettings
-from face_detection_situated.recordings.topics import Topics
+from face_detection_situated.ros.bags.topics import Topics
+from face_detection_situated.ros.stream.settings import StreamSettings
 
 # Each method, and the options that only it takes.
 METHODS = {

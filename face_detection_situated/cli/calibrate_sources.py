@@ -11,25 +11,21 @@ from typing import Any
 import cv2
 from numpy.typing import NDArray
 
+from face_detection_situated.base.errors import InputError
+from face_detection_situated.base.files import plain_name
+from face_detection_situated.calibration.extrinsics.observations import Placement
 from face_detection_situated.calibration.settings import MountSettings
-from face_detection_situated.calibration.sightings import Placement
-from face_detection_situated.errors import InputError
-from face_detection_situated.files import plain_name
-from face_detection_situated.frame import Frame
+from face_detection_situated.formats.image_file import read_image
 from face_detection_situated.geometry.camera import to_grey
-from face_detection_situated.geometry.camera_file import read_camera
-from face_detection_situated.image_files import read_image
-from face_detection_situated.messages.camera_info import is_rectified
-from face_detection_situated.messages.frames import FrameBuilder
-from face_detection_situated.messages.headers import frame_of
-from face_detection_situated.messages.pairing import Bundle, Pairing
-from face_detection_situated.messages.placements import RobotFrames
-from face_detection_situated.messages.sensors import info_message
-from face_detection_situated.messages.stream_settings import StreamSettings
-from face_detection_situated.messages.transforms import MissingTransformError
-from face_detection_situated.recordings.reader import Bag
-from face_detection_situated.recordings.topics import Topics, find_roles
-from face_detection_situated.recordings.writer import make
+from face_detection_situated.ros.bags.reader import Bag
+from face_detection_situated.ros.bags.replay import Recorded, Replay
+from face_detection_situated.ros.bags.topics import Topics
+from face_detection_situated.ros.messages.camera_info import is_rectified
+from face_detection_situated.ros.messages.headers import frame_of
+from face_detection_situated.ros.stream.placements import placement
+from face_detection_situated.ros.stream.settings import StreamSettings
+from face_detection_situated.ros.stream.transforms import MissingTransformError
+from face_detection_situated.search.frame import Frame
 
 IMAGES = {".bmp", ".jpeg", ".jpg", ".pgm", ".png", ".pnm", ".ppm", ".tif", ".tiff", ".webp"}
 BAGS = {".bag", ".db3", ".mcap"}
@@ -109,59 +105,29 @@ class Sources:
         return (shot.frame.image for shot in self.shots(paths, most)) if paths else None
 
     def _bag(self, path: Path, most: int) -> Iterator[Shot]:
+        values = self._values
         unused = {} if self._for_mount else {"depth_topic": "none", "info_topic": "none"}
-        stream, frames = StreamSettings.pick(self._values), RobotFrames()
         with Bag(path) as bag:
-            roles = find_roles(bag, Topics.pick({**self._values, **unused}))
-            if not self._for_mount:
-                roles = {"image": roles["image"]}
-                if is_rectified(roles["image"]):
-                    self._warn(f"{roles['image']} seems rectified; a driver needs the raw lens")
-            pairing = Pairing(stream, frozenset(roles) & {"depth", "tf"})
-            pairing.transforms = frames
-            builder = FrameBuilder(pairing, roles["image"], roles.get("depth"))
-            step = math.ceil(bag.counts[roles["image"]] / most)
-            for index, bundle in enumerate(self._bundles(bag, roles, pairing, step)):
-                try:
-                    built = builder.build(bundle)
-                except InputError as error:
-                    self._warn(error)
-                    continue
-                for name in built.problems.keys() & {"camera", "depth"} if self._for_mount else ():
-                    self._warn(built.problems[name])
-                placement = None
-                try:
-                    if roles.keys() & {"tf", "tf_static"}:
-                        mount = MountSettings.pick(self._values)
-                        placement = frames.placement(bundle.image, stream, mount)
-                except MissingTransformError as error:
-                    self._warn(error)
-                yield Shot(f"frame {index * step}", built.frame, placement, frame_of(bundle.image))
+            topics = Topics.pick({**values, **unused})
+            replay = Replay(bag, topics, StreamSettings.pick(values), values["camera"])
+            if not self._for_mount and is_rectified(image := replay.roles["image"]):
+                self._warn(f"{image} seems rectified; a driver needs the raw lens")
+            for recorded in replay.frames(math.ceil(len(replay) / most)):
+                if recorded.frame is not None:
+                    name, frame_id = f"frame {recorded.index}", frame_of(recorded.image)
+                    yield Shot(name, recorded.frame, self._placement(replay, recorded), frame_id)
+            harmless = {"pose", "floor"} if self._for_mount else {"pose", "floor", "camera"}
+            for name, problem in replay.problems:
+                if name not in harmless:
+                    self._warn(problem)
 
-    def _bundles(
-        self, bag: Bag, roles: dict[str, str], pairing: Pairing, step: int
-    ) -> Iterator[Bundle]:
-        """Yield every `step`th image, paired but not yet decoded."""
-        if file := self._values["camera"]:
-            roles.pop("info", None)
-            camera = read_camera(file, rectified=is_rectified(roles["image"]))
-            pairing.add("info", info_message(make, None, camera), 0)
-        for role in roles.keys() & {"info", "depth_info"}:
-            if first := bag.first(roles[role]):
-                pairing.add(role, first, 0)
-        role_of, count = {topic: role for role, topic in roles.items()}, 0
-        for topics in ([roles.get("tf_static", "")], role_of):
-            for topic, time, message in bag.messages(topics):
-                count += role_of[topic] == "image"
-                try:
-                    if isinstance(message, InputError):
-                        raise message
-                    if role_of[topic] != "image" or (count - 1) % step == 0:
-                        pairing.add(role_of[topic], message, time)
-                except InputError as error:
-                    self._warn(error)
-                yield from pairing.ready(time)
-        yield from pairing.ready(math.inf)
+    def _placement(self, replay: Replay, recorded: Recorded) -> Placement | None:
+        try:
+            if self._for_mount and replay.stream.transforms:
+                return placement(replay.stream, recorded.image, MountSettings.pick(self._values))
+        except MissingTransformError as error:
+            self._warn(error)
+        return None
 
 
 def _video(path: Path, most: int) -> Iterator[Shot]:

@@ -6,8 +6,8 @@ from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
-from face_detection_situated.errors import InputError
-from face_detection_situated.files import parse_yaml, read_text
+from face_detection_situated.base.errors import InputError
+from face_detection_situated.base.files import parse_yaml, read_text
 
 NODE, PARAMETERS = "face_detector", "ros__parameters"
 MAX_NESTING = 8

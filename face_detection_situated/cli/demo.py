@@ -9,33 +9,33 @@ from typing import Any
 import numpy as np
 from tqdm import tqdm
 
+from face_detection_situated.base.errors import InputError
+from face_detection_situated.base.files import write_bytes
 from face_detection_situated.cli.arguments import (
     add_detector_options,
     chosen,
     detector_from,
     protect_files,
 )
-from face_detection_situated.detector import Detector
-from face_detection_situated.drawing import annotate
-from face_detection_situated.errors import InputError
+from face_detection_situated.detection.detector import Detector
+from face_detection_situated.detection.drawing import annotate
 from face_detection_situated.evaluation.labelled import Label
 from face_detection_situated.evaluation.scoring import Tally
-from face_detection_situated.face import Face
-from face_detection_situated.files import write_bytes
+from face_detection_situated.formats.image_file import write_image
+from face_detection_situated.formats.output_rules import holds
 from face_detection_situated.geometry.poses import transform
-from face_detection_situated.image_files import write_image
-from face_detection_situated.messages.stream_settings import StreamSettings
-from face_detection_situated.output_rules import holds
-from face_detection_situated.recordings import outputs
-from face_detection_situated.recordings import run as running
-from face_detection_situated.recordings.reader import Bag
-from face_detection_situated.recordings.replay import Recorded, Replay
-from face_detection_situated.recordings.topics import Topics
-from face_detection_situated.recordings.writer import make, writing_bag
+from face_detection_situated.pipeline import FrameResult
+from face_detection_situated.ros.bags import outputs
+from face_detection_situated.ros.bags import run as running
+from face_detection_situated.ros.bags.reader import Bag
+from face_detection_situated.ros.bags.replay import Recorded, Replay
+from face_detection_situated.ros.bags.topics import Topics
+from face_detection_situated.ros.bags.writer import make, writing_bag
+from face_detection_situated.ros.stream.settings import StreamSettings
 from face_detection_situated.search.coverage import coverage
-from face_detection_situated.synthetic import demo_scene
-from face_detection_situated.synthetic.people import PORTRAIT_CREDIT
-from face_detection_situated.synthetic.robot_topics import robot_messages, static_tf
+from face_detection_situated.simulation.rendering import demo_scene
+from face_detection_situated.simulation.rendering.people import PORTRAIT_CREDIT
+from face_detection_situated.simulation.rendering.robot_topics import robot_messages, static_tf
 
 AUTHOR = "fds demo"
 CREDIT = f"The portrait: {PORTRAIT_CREDIT}.\n"
@@ -59,7 +59,7 @@ def _record(path: Path, count: int) -> list[Truth]:
         for shot in tqdm(demo_scene.shots(count), "Recording", count, leave=False, disable=None):
             for topic, message in robot_messages(make, shot.frame, compressed=True):
                 bag.write(topic, shot.frame.stamp or 0, message)
-            pairs = zip(shot.sightings, shot.people, strict=True)
+            pairs = zip(shot.true_boxes, shot.people, strict=True)
             truths.append([(Label(seen[0], not seen[1]), who.face) for seen, who in pairs if seen])
     return truths
 
@@ -73,9 +73,10 @@ class _Judge:
         self.errors: list[float] = []
         self.shares: list[float] = []
 
-    def __call__(self, recorded: Recorded, faces: list[Face], rejected: list[Face]) -> None:
-        frame, index = recorded.frame, self.tally.frames
-        assert frame is not None and frame.pose is not None
+    def __call__(self, recorded: Recorded, result: FrameResult | None) -> None:
+        assert result is not None
+        frame, faces, index = result.frame, result.faces, self.tally.frames
+        assert frame.pose is not None
         truth, space = self._truths[index], self._detector.search_space(frame)
         given = self.tally.add(faces, [label for label, _ in truth])
         for face, (_, place) in zip(given, truth, strict=True):
@@ -85,7 +86,7 @@ class _Judge:
                 )
         self.shares.append(float(coverage(space, *frame.image.shape[1::-1]).mean()))
         if index == len(self._truths) // 2:
-            write_image(self._picture, annotate(frame.image, faces, space, rejected), AUTHOR)
+            write_image(self._picture, annotate(frame.image, faces, space, result.rejected), AUTHOR)
 
 
 def _clear(folder: Path, values: dict[str, Any]) -> None:
@@ -121,7 +122,9 @@ def run(args: argparse.Namespace) -> None:
         outputs.video_output(folder / "demo.mp4", demo_scene.RATE, detector) as video,
     ):
         replay = Replay(bag, Topics(), StreamSettings())
-        totals = running.run(replay, detector, [lines, video, judge], quiet=False)
+        totals = running.run(
+            replay, running.pipeline_for(replay, detector), [lines, video, judge], quiet=False
+        )
 
     summary = {
         "frames": totals.frames,

@@ -5,23 +5,23 @@ from pathlib import Path
 
 import numpy as np
 
+from face_detection_situated.base.errors import InputError
+from face_detection_situated.base.files import write_bytes
 from face_detection_situated.cli.arguments import add_options, protect_files
-from face_detection_situated.depth.estimate import MAX_FRAMES, estimate_depth
-from face_detection_situated.depth.pictures import cloud, coloured
-from face_detection_situated.depth.room_map import MIN_CONFIDENCE, RoomMap, editing_map
-from face_detection_situated.errors import InputError
-from face_detection_situated.files import write_bytes
-from face_detection_situated.frame import Frame
-from face_detection_situated.geometry.camera_file import read_camera
-from face_detection_situated.geometry.depth_file import write_depth
-from face_detection_situated.geometry.pose_file import read_poses
-from face_detection_situated.image_files import read_image, write_image
-from face_detection_situated.messages.stream_settings import StreamSettings
-from face_detection_situated.output_rules import signature
-from face_detection_situated.recordings.reader import Bag
-from face_detection_situated.recordings.replay import Replay
-from face_detection_situated.recordings.topics import Topics
-from face_detection_situated.recordings.views import pick_views
+from face_detection_situated.formats.camera_file import read_camera
+from face_detection_situated.formats.depth_file import write_depth
+from face_detection_situated.formats.image_file import read_image, write_image
+from face_detection_situated.formats.output_rules import signature
+from face_detection_situated.formats.pose_file import read_poses
+from face_detection_situated.mapping.pictures import cloud, coloured
+from face_detection_situated.mapping.room_map import MIN_CONFIDENCE, RoomMap, editing_map
+from face_detection_situated.mapping.stereo.estimate import MAX_FRAMES, estimate_depth
+from face_detection_situated.ros.bags.reader import Bag
+from face_detection_situated.ros.bags.replay import Replay
+from face_detection_situated.ros.bags.topics import Topics
+from face_detection_situated.ros.bags.views import pick_views
+from face_detection_situated.ros.stream.settings import StreamSettings
+from face_detection_situated.search.frame import Frame
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:

@@ -4,6 +4,7 @@ import argparse
 import json
 from pathlib import Path
 
+from face_detection_situated.base.errors import InputError
 from face_detection_situated.cli.arguments import (
     add_detector_options,
     add_options,
@@ -11,19 +12,18 @@ from face_detection_situated.cli.arguments import (
     detector_from,
     protect_files,
 )
-from face_detection_situated.drawing import annotate
-from face_detection_situated.errors import InputError
-from face_detection_situated.face import Face
-from face_detection_situated.frame import Frame
-from face_detection_situated.geometry.camera_file import read_camera
-from face_detection_situated.geometry.depth_file import read_depth
+from face_detection_situated.detection.drawing import annotate
+from face_detection_situated.detection.face import Face
+from face_detection_situated.detection.records import face_record
+from face_detection_situated.formats.camera_file import read_camera
+from face_detection_situated.formats.depth_file import read_depth
+from face_detection_situated.formats.image_file import read_image, write_image
+from face_detection_situated.formats.pose_file import read_pose
 from face_detection_situated.geometry.ground import Ground
-from face_detection_situated.geometry.pose_file import read_pose
-from face_detection_situated.image_files import read_image, write_image
-from face_detection_situated.messages.stream_settings import StreamSettings
 from face_detection_situated.parts.gallery import GallerySettings
 from face_detection_situated.parts.naming import Namer
-from face_detection_situated.records import face_record
+from face_detection_situated.ros.stream.settings import StreamSettings
+from face_detection_situated.search.frame import Frame
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:

@@ -5,12 +5,12 @@ import tempfile
 from pathlib import Path
 from typing import Any
 
+from face_detection_situated.base.errors import InputError
 from face_detection_situated.cli.arguments import add_detector_options, chosen, detector_from
 from face_detection_situated.cli.bag import add_replay_options, replay_from
-from face_detection_situated.errors import InputError
-from face_detection_situated.recordings.checkup import Finding, examine
-from face_detection_situated.recordings.reader import Bag
-from face_detection_situated.recordings.topics import Topics
+from face_detection_situated.ros.bags.checkup import Finding, examine
+from face_detection_situated.ros.bags.reader import Bag
+from face_detection_situated.ros.bags.topics import Topics
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -31,7 +31,7 @@ def _listen(path: Path, values: dict[str, Any]) -> list[Finding]:
     if not 0 < values["seconds"] <= 60:
         raise InputError("--seconds must be from 0 to 60")
     try:
-        from face_detection_situated.nodes.sampler import sample  # noqa: PLC0415 - needs ROS
+        from face_detection_situated.ros.nodes.sampler import sample  # noqa: PLC0415 - needs ROS
     except ImportError as error:
         raise InputError(
             "a live system needs ROS 2: source its setup.bash, or name a bag"

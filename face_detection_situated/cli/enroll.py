@@ -5,10 +5,11 @@ from pathlib import Path
 
 import numpy as np
 
+from face_detection_situated.base.arrays import Bytes
+from face_detection_situated.base.errors import InputError
 from face_detection_situated.cli.gallery import add_gallery_option
-from face_detection_situated.detector import Detector
-from face_detection_situated.errors import InputError
-from face_detection_situated.image_files import read_image
+from face_detection_situated.detection.detector import Detector
+from face_detection_situated.formats.image_file import read_image
 from face_detection_situated.parts.enrolment import sole_face
 from face_detection_situated.parts.gallery import (
     clean_name,
@@ -16,7 +17,6 @@ from face_detection_situated.parts.gallery import (
     gallery_path,
     spelling_in,
 )
-from face_detection_situated.parts.proposers import Grey
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -27,7 +27,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add_gallery_option(parser)
 
 
-def _face_in(path: Path, detector: Detector) -> Grey:
+def _face_in(path: Path, detector: Detector) -> Bytes:
     image = read_image(path)
     try:
         return sole_face(image, detector)

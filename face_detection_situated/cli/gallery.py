@@ -3,7 +3,7 @@
 import argparse
 import json
 
-from face_detection_situated.errors import InputError
+from face_detection_situated.base.errors import InputError
 from face_detection_situated.parts.gallery import (
     DEFAULT_GALLERY,
     editing_gallery,

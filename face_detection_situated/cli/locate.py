@@ -8,19 +8,19 @@ from typing import Any
 
 import numpy as np
 
+from face_detection_situated.base.errors import InputError
 from face_detection_situated.cli.arguments import add_options, protect_files
-from face_detection_situated.errors import InputError
-from face_detection_situated.frame import Frame
-from face_detection_situated.geometry.camera_file import read_camera
-from face_detection_situated.geometry.depth_file import read_depth
-from face_detection_situated.image_files import read_image, write_image
-from face_detection_situated.messages.stream_settings import StreamSettings
-from face_detection_situated.parts.assembly import EVIDENCE
-from face_detection_situated.parts.explanation import explain
+from face_detection_situated.formats.camera_file import read_camera
+from face_detection_situated.formats.depth_file import read_depth
+from face_detection_situated.formats.image_file import read_image, write_image
 from face_detection_situated.parts.gallery import GallerySettings, read_gallery
-from face_detection_situated.parts.locator import Location, LocatorSettings, locate_face
+from face_detection_situated.parts.locator.assembly import EVIDENCE
+from face_detection_situated.parts.locator.explanation import explain
+from face_detection_situated.parts.locator.locate import Location, LocatorSettings, locate_face
 from face_detection_situated.parts.normalisation import normalise
 from face_detection_situated.parts.recognition import Pool, cut_out
+from face_detection_situated.ros.stream.settings import StreamSettings
+from face_detection_situated.search.frame import Frame
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:

@@ -14,7 +14,7 @@ from typing import NoReturn
 import cv2
 
 from face_detection_situated import __version__
-from face_detection_situated.errors import InputError
+from face_detection_situated.base.errors import InputError
 
 # Each is a module here with `add_arguments` and `run`. Only the one in use is imported.
 COMMANDS = {

@@ -10,9 +10,9 @@ from multiprocessing.connection import wait
 from multiprocessing.process import BaseProcess
 from typing import Any
 
-from face_detection_situated.errors import InputError
-from face_detection_situated.processes import end_with_parent
-from face_detection_situated.recordings.jobs import BagJob, plan
+from face_detection_situated.base.errors import InputError
+from face_detection_situated.base.processes import end_with_parent
+from face_detection_situated.ros.bags.jobs import BagJob, plan
 
 MAX_JOBS = 256
 _FILE_SUFFIXES = {".jsonl", ".json", ".mp4", ".mkv", ".avi"}

@@ -2,8 +2,8 @@
 
 import argparse
 
-from face_detection_situated.classifiers.models import WINDOW_CLASSIFIERS, WINDOW_MODELS
-from face_detection_situated.classifiers.yunet_file import URL, cache_path, fetch_yunet
+from face_detection_situated.detection.models import WINDOW_CLASSIFIERS, WINDOW_MODELS
+from face_detection_situated.detection.yunet_file import URL, cache_path, fetch_yunet
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:

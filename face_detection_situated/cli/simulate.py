@@ -7,9 +7,9 @@ import tempfile
 import time
 from pathlib import Path
 
-from face_detection_situated import processes
-from face_detection_situated.errors import InputError
-from face_detection_situated.simulation.world import ROBOT, write_world
+from face_detection_situated.base import processes
+from face_detection_situated.base.errors import InputError
+from face_detection_situated.simulation.gazebo.world import ROBOT, write_world
 
 POLL_PERIOD = 0.1  # seconds
 GRACE = 4.0  # seconds for Gazebo to end; `ros2 launch` allows this command 5

@@ -11,13 +11,13 @@ from typing import Any
 
 import numpy as np
 
-from face_detection_situated.errors import InputError
-from face_detection_situated.files import read_text
-from face_detection_situated.frame import Frame
+from face_detection_situated.base.errors import InputError
+from face_detection_situated.base.files import read_text
+from face_detection_situated.formats.depth_file import read_depth
+from face_detection_situated.formats.image_file import read_image
 from face_detection_situated.geometry.camera import Camera
-from face_detection_situated.geometry.depth_file import read_depth
 from face_detection_situated.geometry.ground import Ground
-from face_detection_situated.image_files import read_image
+from face_detection_situated.search.frame import Frame
 
 Box = tuple[float, float, float, float]
 

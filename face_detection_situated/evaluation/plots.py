@@ -6,7 +6,7 @@ from pathlib import Path
 from matplotlib.figure import Figure
 
 from face_detection_situated.evaluation.scoring import Tally
-from face_detection_situated.figures import write_figure
+from face_detection_situated.formats.figure_file import write_figure
 
 
 def plot_recall(tallies: Mapping[str, Tally], path: Path, author: str) -> None:

@@ -4,10 +4,10 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 import numpy as np
-from numpy.typing import NDArray
 
+from face_detection_situated.base.arrays import Doubles, Indices
+from face_detection_situated.detection.face import Face
 from face_detection_situated.evaluation.labelled import Box, Label
-from face_detection_situated.face import Face
 
 
 def matches(face: Face, box: Box) -> bool:
@@ -41,11 +41,13 @@ class Tally:
         self.faces += sum(not label.ignore for label in labels)
         return given
 
-    def at(self, cut: float) -> tuple[int, int]:
+    def at(self, threshold: float) -> tuple[int, int]:
         """Return how many hits and false alarms reach a score."""
-        return sum(s >= cut for s in self.hits), sum(s >= cut for s in self.false_alarms)
+        return sum(s >= threshold for s in self.hits), sum(
+            s >= threshold for s in self.false_alarms
+        )
 
-    def curve(self) -> tuple[NDArray[np.int64], NDArray[np.float64]]:
+    def curve(self) -> tuple[Indices, Doubles]:
         """Return the false alarms and the recall as the lowest score accepted falls."""
         scores = np.array(self.hits + self.false_alarms)
         is_hit = (np.arange(len(scores)) < len(self.hits))[np.argsort(-scores, kind="stable")]

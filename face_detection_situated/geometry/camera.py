@@ -9,7 +9,8 @@ import cv2
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from face_detection_situated.errors import InputError
+from face_detection_situated.base.arrays import Bytes, Doubles
+from face_detection_situated.base.errors import InputError
 
 MAX_PIXELS = 1 << 26  # 8192 x 8192
 
@@ -64,7 +65,7 @@ class Camera:
             )
 
     @property
-    def matrix(self) -> NDArray[np.float64]:
+    def matrix(self) -> Doubles:
         """The 3 x 3 camera matrix."""
         return np.array([[self.fx, 0, self.cx], [0, self.fy, self.cy], [0, 0, 1]])
 
@@ -74,7 +75,7 @@ class Camera:
         return self.model != "equidistant" and not any(self.distortion)
 
     @property
-    def coefficients(self) -> NDArray[np.float64]:
+    def coefficients(self) -> Doubles:
         """The distortion, padded with zeros to the length that OpenCV takes for the model."""
         count = max(MODELS[self.model])
         return np.array([*self.distortion, *[0.0] * count][:count])
@@ -87,7 +88,7 @@ class Camera:
             width, height, self.fx * x, self.fy * y, cx, cy, self.distortion, model=self.model
         )
 
-    def project(self, points: ArrayLike) -> NDArray[np.float64]:
+    def project(self, points: ArrayLike) -> Doubles:
         """Return the pixels (n, 2) of points (n, 3) that lie in front of the camera."""
         points = np.asarray(points, float).reshape(-1, 3)
         plane = points[:, :2] / points[:, 2:]
@@ -95,14 +96,14 @@ class Camera:
             plane = self._distort(plane)
         return np.asarray(plane * (self.fx, self.fy) + (self.cx, self.cy))
 
-    def rays(self, pixels: ArrayLike) -> NDArray[np.float64]:
+    def rays(self, pixels: ArrayLike) -> Doubles:
         """Return unit rays (n, 3) through pixels (n, 2); NaN where the lens model has none."""
         seen = (np.asarray(pixels, float).reshape(-1, 2) - (self.cx, self.cy)) / (self.fx, self.fy)
         plane = seen if self.is_pinhole else self._undistort(seen)
         rays = np.column_stack([plane, np.ones(len(plane))])
         return np.asarray(rays / np.linalg.norm(rays, axis=1, keepdims=True))
 
-    def _distort(self, plane: NDArray[np.float64]) -> NDArray[np.float64]:
+    def _distort(self, plane: Doubles) -> Doubles:
         if self.model == "equidistant":
             seen = cv2.fisheye.distortPoints(plane[:, None], np.eye(3), self.coefficients)
         else:
@@ -110,7 +111,7 @@ class Camera:
             seen = cv2.projectPoints(points, still, still, np.eye(3), self.coefficients)[0]
         return np.asarray(seen, float).reshape(-1, 2)
 
-    def _undistort(self, seen: NDArray[np.float64]) -> NDArray[np.float64]:
+    def _undistort(self, seen: Doubles) -> Doubles:
         """Invert the lens by Newton's method; OpenCV's inverse is pixels off in wide corners."""
         undistort = cv2.fisheye if self.model == "equidistant" else cv2
         start = undistort.undistortPoints(seen[:, None], np.eye(3), self.coefficients)
@@ -133,7 +134,7 @@ class Camera:
         return plane
 
 
-def as_image(image: NDArray[Any], camera: Camera | None = None) -> NDArray[np.uint8]:
+def as_image(image: NDArray[Any], camera: Camera | None = None) -> Bytes:
     """Return a BGR or grey image, or say why it is not one, or not this camera's."""
     if not isinstance(image, np.ndarray):
         raise InputError(f"the image must be a NumPy array, not {type(image).__name__}")
@@ -151,6 +152,6 @@ def as_image(image: NDArray[Any], camera: Camera | None = None) -> NDArray[np.ui
     return image[..., 0] if image.shape[2:] == (1,) else image
 
 
-def to_grey(image: NDArray[Any]) -> NDArray[np.uint8]:
+def to_grey(image: NDArray[Any]) -> Bytes:
     """Return a BGR or grey image's brightness."""
     return np.asarray(cv2.cvtColor(image, cv2.COLOR_BGR2GRAY) if image.ndim == 3 else image)

@@ -5,8 +5,8 @@ from typing import Any
 
 import cv2
 import numpy as np
-from numpy.typing import NDArray
 
+from face_detection_situated.base.arrays import Bytes
 from face_detection_situated.geometry.camera import to_grey
 from face_detection_situated.geometry.depth_image import DepthImage
 
@@ -15,7 +15,7 @@ MIN_EDGES = 150
 CLEARLY = 1.5  # times better that a shift must fit than none
 
 
-def misalignment(image: NDArray[np.uint8], depth: DepthImage) -> float | None:
+def misalignment(image: Bytes, depth: DepthImage) -> float | None:
     """Return the shift, as a share of the width, that lays depth's edges on the image's.
 
     It is None when the depth has too few edges to tell.

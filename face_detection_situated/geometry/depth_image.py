@@ -8,7 +8,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from face_detection_situated.errors import InputError
+from face_detection_situated.base.arrays import Doubles, Floats
+from face_detection_situated.base.errors import InputError
 from face_detection_situated.geometry.camera import Camera
 
 # A reading outside these bounds, in metres, is no range: a hole, or depth in the wrong unit.
@@ -26,7 +27,7 @@ def frozen(array: NDArray[Any]) -> NDArray[Any]:
 class DepthImage:
     """Depth along the optical axis over the colour image's field of view, at any resolution."""
 
-    values: NDArray[np.float32] | NDArray[np.uint16]
+    values: Floats | NDArray[np.uint16]
     unit: float = 1.0  # metres
     stale: bool = False  # from another moment: good for a face's range, but not to rule one out
 
@@ -63,14 +64,14 @@ class DepthImage:
         cls.check(depth, width, height)
         return depth if isinstance(depth, DepthImage) else cls(np.asarray(depth))
 
-    def metres(self, step: int = 1) -> NDArray[np.float32]:
+    def metres(self, step: int = 1) -> Floats:
         """Return every `step`th row and column in metres, with NaN where there is no reading."""
         with np.errstate(invalid="ignore"):
             depth = self.values[::step, ::step].astype(np.float32) * np.float32(self.unit)
             depth[~((depth > NEAREST) & (depth < FARTHEST))] = np.nan
         return depth
 
-    def at(self, pixels: NDArray[Any], image_size: Sequence[int]) -> NDArray[np.float64]:
+    def at(self, pixels: NDArray[Any], image_size: Sequence[int]) -> Doubles:
         """Return the reading at each pixel of an image of this size, however near or far it is.
 
         It is NaN at a hole and outside the image.
@@ -84,14 +85,14 @@ class DepthImage:
         readings[inside] = self.values[cells[inside, 1], cells[inside, 0]]
         return np.where((readings > 0) & (readings < np.inf), readings * self.unit, np.nan)
 
-    def points(self, camera: Camera, step: int = 1) -> NDArray[np.float32]:
+    def points(self, camera: Camera, step: int = 1) -> Floats:
         """Return the point (rows, columns, 3) in the optical frame for each of those pixels."""
         height, width = self.values.shape
         return self.metres(step)[..., None] * plane_points(camera.resized(width, height), step)
 
 
 @lru_cache(maxsize=4)
-def plane_points(camera: Camera, step: int = 1) -> NDArray[np.float32]:
+def plane_points(camera: Camera, step: int = 1) -> Floats:
     """Return where the ray of every `step`th pixel meets the plane z = 1: (rows, columns, 3)."""
     y, x = np.mgrid[0 : camera.height : step, 0 : camera.width : step]
     rays = camera.rays(np.column_stack([x.ravel(), y.ravel()]))

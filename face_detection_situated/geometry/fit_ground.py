@@ -6,11 +6,12 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from face_detection_situated.base.arrays import Floats, Mask
 from face_detection_situated.geometry.camera import Camera
 from face_detection_situated.geometry.depth_image import DepthImage
 from face_detection_situated.geometry.ground import Ground
 
-Points = NDArray[np.float32]
+Points = Floats
 
 # Past these the floor cannot be told from a wall.
 MAX_TILT = math.radians(56)
@@ -77,7 +78,7 @@ def _surfaces(grid: Points) -> tuple[Points, Points]:
         return grid[near], normals / np.sqrt(np.einsum("ij,ij->i", normals, normals))[:, None]
 
 
-def _faces_up(normals: Points, slack: float) -> NDArray[np.bool_]:
+def _faces_up(normals: Points, slack: float) -> Mask:
     x, y, z = normals.T
     within = (np.abs(z) < math.sin(MAX_TILT + slack)) & (
         np.abs(x) < -y * math.tan(MAX_ROLL + slack)

@@ -4,9 +4,10 @@ import math
 from dataclasses import dataclass
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import ArrayLike
 
-from face_detection_situated.errors import InputError
+from face_detection_situated.base.arrays import Doubles
+from face_detection_situated.base.errors import InputError
 from face_detection_situated.geometry.poses import Pose
 
 
@@ -20,7 +21,7 @@ class Ground:
         fitted: Whether it was found in the depth, so that it cannot vouch for the depth's unit.
     """
 
-    up: NDArray[np.float64]
+    up: Doubles
     height: float
     fitted: bool
 
@@ -42,6 +43,6 @@ class Ground:
         """Return the floor of a camera posed in a frame whose plane z = 0 is the floor."""
         return cls(pose[2, :3], pose[2, 3])
 
-    def height_of(self, points: ArrayLike) -> NDArray[np.float64]:
+    def height_of(self, points: ArrayLike) -> Doubles:
         """Return how far points in the optical frame are above the floor."""
         return np.asarray(np.asarray(points) @ self.up + self.height)

@@ -4,11 +4,12 @@ import math
 
 import cv2
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import ArrayLike
 
-from face_detection_situated.errors import InputError
+from face_detection_situated.base.arrays import Doubles
+from face_detection_situated.base.errors import InputError
 
-Pose = NDArray[np.float64]
+Pose = Doubles
 
 # Takes optical coordinates (z forward, x right) to a body frame's (x forward, z up).
 OPTICAL_TO_BODY = np.array([[0.0, 0, 1, 0], [-1, 0, 0, 0], [0, -1, 0, 0], [0, 0, 0, 1]])
@@ -37,7 +38,7 @@ def inverse(pose: Pose) -> Pose:
     return undone
 
 
-def transform(pose: Pose, points: ArrayLike) -> NDArray[np.float64]:
+def transform(pose: Pose, points: ArrayLike) -> Doubles:
     """Apply `pose` to one point or to rows of points."""
     return np.asarray(np.asarray(points) @ pose[:3, :3].T + pose[:3, 3])
 
@@ -57,7 +58,7 @@ def from_quaternion(translation: ArrayLike, quaternion: ArrayLike) -> Pose:
     )
 
 
-def to_quaternion(pose: Pose) -> NDArray[np.float64]:
+def to_quaternion(pose: Pose) -> Doubles:
     """Return the rotation of `pose` as a unit quaternion."""
     vector = cv2.Rodrigues(pose[:3, :3].copy())[0].ravel()
     angle = float(np.linalg.norm(vector))

@@ -3,15 +3,15 @@
 from functools import lru_cache
 
 import numpy as np
-from numpy.typing import NDArray
 
+from face_detection_situated.base.arrays import Floats
 from face_detection_situated.geometry.camera import Camera
 
 NODES = 64  # intervals along the image's longer side
 
 
 @lru_cache(maxsize=32)
-def ray_table(camera: Camera) -> tuple[NDArray[np.float32], float]:
+def ray_table(camera: Camera) -> tuple[Floats, float]:
     """Return a table (rows, columns, 5) and its spacing in pixels.
 
     Each node holds the unit ray, then the least and the greatest pixels per radian over all

@@ -9,21 +9,21 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
-from face_detection_situated.compiled import kernel
+from face_detection_situated.base.arrays import Floats
+from face_detection_situated.base.compiled import kernel
 from face_detection_situated.geometry.camera import Camera
 from face_detection_situated.geometry.depth_image import DepthImage, plane_points
 from face_detection_situated.geometry.poses import Pose
 from face_detection_situated.geometry.ray_table import ray_table
 
-Floats = NDArray[np.float32]
-Lens = tuple[float, float, float]
+Pinhole = tuple[float, float, float]
 
 REGISTERED_COLUMNS = 213  # a third of VGA: several readings on the smallest face
 
 
 @kernel
 def _draw(
-    points: Floats, pose: Floats, lens: Lens, size: tuple[float, float], view: Floats
+    points: Floats, pose: Floats, lens: Pinhole, size: tuple[float, float], view: Floats
 ) -> None:
     focal, centre_x, centre_y = lens
     rows, columns = view.shape
@@ -49,7 +49,7 @@ class Canvas:
     """A small pinhole image that covers a camera's view, whatever its lens."""
 
     shape: tuple[int, int]
-    lens: Lens  # focal length, centre x, centre y
+    lens: Pinhole  # focal length, centre x, centre y
 
     def draw(
         self, points: Floats, pose: NDArray[Any], metres: float = 0, pixels: float = 0

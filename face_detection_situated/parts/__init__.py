@@ -1,1 +1,1 @@
-"""Locating a face by its parts, normalising it, and recognising it (after Robertson, 1994)."""
+"""Normalising faces, naming them from a gallery, and locating one by its parts."""

@@ -5,11 +5,11 @@ import math
 import numpy as np
 from numpy.typing import NDArray
 
-from face_detection_situated.compiled import kernel
+from face_detection_situated.base.arrays import Bytes, Floats
+from face_detection_situated.base.compiled import kernel
 
 Votes = NDArray[np.uint64]
 Zones = NDArray[np.int32]  # (..., 4): left, top, and one past the right and the bottom
-Floats = NDArray[np.float32]
 
 # The way in which the image gets brighter. The four diagonals follow these.
 RIGHT, LEFT, DOWN, UP = range(4)
@@ -25,7 +25,7 @@ def grid(width: int, height: int, side: int, step: int, margin: int = 0) -> Zone
 
 
 @kernel
-def summed_votes(image: NDArray[np.uint8]) -> Votes:
+def summed_votes(image: Bytes) -> Votes:
     """Return the summed-area table (rows + 1, columns + 1, 2) of each pixel's votes.
 
     A pixel splits the square root of its Sobel gradient between the nearest axis and the nearest

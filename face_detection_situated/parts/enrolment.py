@@ -1,20 +1,19 @@
 """Taking one person's face from a photo of them."""
 
 import numpy as np
-from numpy.typing import NDArray
 
-from face_detection_situated.detector import Detector
-from face_detection_situated.errors import InputError
-from face_detection_situated.frame import Frame
-from face_detection_situated.parts.locator import locate_face
-from face_detection_situated.parts.proposers import Grey
+from face_detection_situated.base.arrays import Bytes
+from face_detection_situated.base.errors import InputError
+from face_detection_situated.detection.detector import Detector
+from face_detection_situated.parts.locator.locate import locate_face
 from face_detection_situated.parts.recognition import cut_out
+from face_detection_situated.search.frame import Frame
 
 # A second face at least this wide, beside the largest, leaves it unclear who is meant.
 RIVAL = 0.6
 
 
-def sole_face(image: NDArray[np.uint8], detector: Detector) -> Grey:
+def sole_face(image: Bytes, detector: Detector) -> Bytes:
     """Return the photo's face as a gallery stores it, or say why there is none.
 
     The detector counts the faces. The part locator finds those that fill the photo, which the

@@ -12,17 +12,17 @@ from pathlib import Path
 
 import numpy as np
 
-from face_detection_situated.errors import InputError
-from face_detection_situated.files import locked, read_text, replacing
-from face_detection_situated.options import Options, option
-from face_detection_situated.parts.proposers import Grey
+from face_detection_situated.base.arrays import Bytes
+from face_detection_situated.base.errors import InputError
+from face_detection_situated.base.files import locked, read_text, replacing
+from face_detection_situated.base.options import Options, option
 from face_detection_situated.parts.recognition import LAYOUT, MIN_SIMILARITY, UNKNOWN
 
 FORMAT, VERSION = "face_detection_situated gallery", 1
 MAX_PEOPLE, MAX_FACES, MAX_NAME, MAX_BYTES = 100, 50, 100, 1 << 26  # faces a person; characters
 DEFAULT_GALLERY = "default"
 
-People = dict[str, list[Grey]]
+People = dict[str, list[Bytes]]
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -111,7 +111,7 @@ def editing_gallery(path: Path) -> Iterator[People]:
             draft.write_text(json.dumps(document, indent=1) + "\n", encoding="utf-8")
 
 
-def _decoded(text: str) -> Grey:
+def _decoded(text: str) -> Bytes:
     pixels = np.frombuffer(base64.b64decode(text, validate=True), np.uint8)
     return pixels.reshape(LAYOUT.height, LAYOUT.width).copy()
 

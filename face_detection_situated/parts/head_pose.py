@@ -2,9 +2,9 @@
 
 import cv2
 import numpy as np
-from numpy.typing import NDArray
 
-from face_detection_situated.face import Face
+from face_detection_situated.base.arrays import Doubles
+from face_detection_situated.detection.face import Face
 from face_detection_situated.geometry.poses import Pose
 
 # The landmarks from between the eyes, in metres: out of the face, to the person's left, and up.
@@ -14,7 +14,7 @@ HEAD = 0.063 * np.array(
 )
 
 
-def head_rotation(landmarks: NDArray[np.float64]) -> tuple[NDArray[np.float64], float] | None:
+def head_rotation(landmarks: Doubles) -> tuple[Doubles, float] | None:
     """Return the head's axes as a camera that looks straight at it sees them, and pixels a metre.
 
     A head is small beside its range, so its image is a scaled parallel projection. There is no

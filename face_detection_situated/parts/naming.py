@@ -7,22 +7,19 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
-import numpy as np
-from numpy.typing import NDArray
-
-from face_detection_situated.face import Face
-from face_detection_situated.parts.directions import Floats
+from face_detection_situated.base.arrays import Bytes, Floats
+from face_detection_situated.detection.face import Face
 from face_detection_situated.parts.gallery import GallerySettings, gallery_path, read_gallery
 from face_detection_situated.parts.recognition import MIN_SIMILARITY, UNKNOWN, Pool, cut_out
 
 LOOKS = 5  # whose mean names a track
-LOOK_EVERY = 5  # sightings, once a track has had that many looks
+LOOK_EVERY = 5  # detections, once a track has had that many looks
 MAX_TRACKS = 1000
 
 
 @dataclass
 class _Track:
-    sightings: int = 0
+    detections: int = 0
     looks: deque[Floats] = field(default_factory=lambda: deque(maxlen=LOOKS))
 
 
@@ -52,7 +49,7 @@ class Namer:
         digest = hashlib.sha256(repr(self._pool.names).encode() + self._pool.rows.tobytes())
         return {"sha256": digest.hexdigest(), "min_similarity": self._pool.min_similarity}
 
-    def name(self, image: NDArray[np.uint8] | None, faces: Sequence[Face]) -> None:
+    def name(self, image: Bytes | None, faces: Sequence[Face]) -> None:
         """Set the `name` and the `similarity` of each face that was found in `image`.
 
         Without the image, a track has the name that its earlier looks gave it.
@@ -62,10 +59,10 @@ class Namer:
             if face.id:
                 self._tracks[face.id] = track
             if image is not None and len(face.landmarks):
-                due = len(track.looks) < LOOKS or track.sightings % LOOK_EVERY == 0
+                due = len(track.looks) < LOOKS or track.detections % LOOK_EVERY == 0
                 if due and (seen := cut_out(image, face.landmarks)) is not None:
                     track.looks.append(self._pool.similarities(seen))
-                track.sightings += 1
+                track.detections += 1
             face.name, face.similarity = self._pool.verdict(track.looks)
         _leave_each_name_once(faces)
         while len(self._tracks) > MAX_TRACKS:

@@ -9,7 +9,8 @@ import cv2
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from face_detection_situated.errors import InputError
+from face_detection_situated.base.arrays import Bytes, Doubles
+from face_detection_situated.base.errors import InputError
 
 FINEST = 1024  # pixels a side at which a face is sampled
 
@@ -25,7 +26,7 @@ class Layout:
     mouth_below_eyes: float = 0.37
 
     @property
-    def fixed_points(self) -> NDArray[np.float64]:
+    def fixed_points(self) -> Doubles:
         """The pixels of the left eye, the right eye and the mouth."""
         half, row = self.eye_distance / 2, -self.eyes_above_centre
         offsets = np.array([(-half, row), (half, row), (0, row + self.mouth_below_eyes)])
@@ -33,12 +34,12 @@ class Layout:
         return np.asarray(offsets * min(self.width, self.height) + centre)
 
     @cached_property
-    def barycentric(self) -> NDArray[np.float64]:
+    def barycentric(self) -> Doubles:
         """The matrix that takes a pixel (x, y, 1) to its mix of the three fixed points."""
         return np.asarray(np.linalg.inv(np.vstack([self.fixed_points.T, np.ones(3)])), float)
 
 
-def four_parts(points: ArrayLike) -> NDArray[np.float64]:
+def four_parts(points: ArrayLike) -> Doubles:
     """Return the eyes, the nose and the mouth, given those or the detector's five landmarks."""
     points = np.asarray(points, float)
     if points.shape not in {(4, 2), (5, 2)} or not np.isfinite(points).all():
@@ -46,14 +47,12 @@ def four_parts(points: ArrayLike) -> NDArray[np.float64]:
     return np.vstack([points[:3], points[3:].mean(axis=0)])
 
 
-def to_source(parts: NDArray[Any], layout: Layout) -> NDArray[np.float64]:
+def to_source(parts: NDArray[Any], layout: Layout) -> Doubles:
     """Return the transforms (n, 2, 3) from normalised pixels to those of (n, 4, 2) parts."""
     return np.asarray(parts[:, [0, 1, 3]].transpose(0, 2, 1) @ layout.barycentric)
 
 
-def warp(
-    image: NDArray[np.uint8], transforms: NDArray[np.float64], layout: Layout, border: int
-) -> NDArray[np.uint8]:
+def warp(image: Bytes, transforms: Doubles, layout: Layout, border: int) -> Bytes:
     """Return one normalised image for each of `to_source`'s transforms."""
     faces = np.empty((len(transforms), layout.height, layout.width, *image.shape[2:]), np.uint8)
     size, flags = (layout.width, layout.height), cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP
@@ -63,12 +62,12 @@ def warp(
 
 
 def normalise(
-    image: NDArray[np.uint8],
+    image: Bytes,
     points: ArrayLike,
     layout: Layout | None = None,
     *,
     border: int = cv2.BORDER_CONSTANT,
-) -> NDArray[np.uint8]:
+) -> Bytes:
     """Return a face with its eyes level and its eyes and mouth on the layout's fixed points.
 
     Args:

@@ -5,15 +5,15 @@ from functools import cache
 
 import cv2
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import ArrayLike
 
+from face_detection_situated.base.arrays import Bytes, Floats
 from face_detection_situated.geometry.camera import to_grey
-from face_detection_situated.parts.assembly import Weights
-from face_detection_situated.parts.directions import Floats, grid, shares, summed_votes
-from face_detection_situated.parts.locator import WEIGHTS as LOCATOR_WEIGHTS
-from face_detection_situated.parts.locator import refined
+from face_detection_situated.parts.directions import grid, shares, summed_votes
+from face_detection_situated.parts.locator.assembly import Weights
+from face_detection_situated.parts.locator.locate import WEIGHTS as LOCATOR_WEIGHTS
+from face_detection_situated.parts.locator.locate import refined
 from face_detection_situated.parts.normalisation import Layout, four_parts, normalise
-from face_detection_situated.parts.proposers import Grey
 
 WEIGHTS = LOCATOR_WEIGHTS.with_name("recognition.npz")
 UNKNOWN = "unknown"
@@ -27,7 +27,7 @@ _GRIDS = [
 _GREY_WEIGHT = 0.08
 
 
-def cut_out(image: NDArray[np.uint8], points: ArrayLike) -> Grey | None:
+def cut_out(image: Bytes, points: ArrayLike) -> Bytes | None:
     """Return a face as it is compared, or None if it is too small or too far turned.
 
     `points` are four parts or five landmarks.
@@ -40,7 +40,7 @@ def cut_out(image: NDArray[np.uint8], points: ArrayLike) -> Grey | None:
     return to_grey(normalise(image, refined(image, parts), LAYOUT, border=cv2.BORDER_REPLICATE))
 
 
-def measure(face: Grey) -> Floats:
+def measure(face: Bytes) -> Floats:
     """Return a face's direction shares and grey levels, averaged with its mirror image's.
 
     That mean changes little when the head or the light turns to one side.
@@ -63,7 +63,7 @@ def _shipped_weights() -> Weights:
         return {name: values.astype(np.float32) for name, values in file.items()}
 
 
-def signature(face: Grey) -> Floats:
+def signature(face: Bytes) -> Floats:
     """Return a row whose dot product with another's is their Pearson correlation.
 
     Raw faces all correlate well. So the average face is taken away first, and the ways in which
@@ -80,13 +80,13 @@ class Pool:
     """Known people, each with one or more faces from `cut_out`."""
 
     def __init__(
-        self, people: Mapping[str, Sequence[Grey]], min_similarity: float = MIN_SIMILARITY
+        self, people: Mapping[str, Sequence[Bytes]], min_similarity: float = MIN_SIMILARITY
     ) -> None:
         self.names, self.min_similarity = list(people), min_similarity
         self.rows = np.array([signature(face) for faces in people.values() for face in faces])
         self._starts = np.cumsum([0, *map(len, people.values())])[:-1]
 
-    def similarities(self, face: Grey) -> Floats:
+    def similarities(self, face: Bytes) -> Floats:
         """Return a face's best correlation with each person."""
         if not self.names:
             return np.zeros(0, np.float32)

@@ -5,11 +5,11 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from face_detection_situated.compiled import kernel
+from face_detection_situated.base.arrays import Bytes, Floats
+from face_detection_situated.base.compiled import kernel
 from face_detection_situated.geometry.depth_image import FARTHEST, NEAREST
 
-Floats = NDArray[np.float32]
-Verdicts = NDArray[np.uint8]
+Verdicts = Bytes
 
 # Verdicts, from worst to best. A search demands one of them, and skips the windows that fall short.
 SKIPPED = 0

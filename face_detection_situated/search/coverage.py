@@ -1,15 +1,15 @@
 """How much of an image a search space leaves."""
 
 import numpy as np
-from numpy.typing import NDArray
 
+from face_detection_situated.base.arrays import Doubles
 from face_detection_situated.search.constraints import EXPECTED
 from face_detection_situated.search.space import SearchSpace
 
 STEP = 2**0.5  # between sizes
 
 
-def coverage(space: SearchSpace, width: int, height: int, columns: int = 80) -> NDArray[np.float64]:
+def coverage(space: SearchSpace, width: int, height: int, columns: int = 80) -> Doubles:
     """Return, on a coarse grid, the share of windows at each place that may hold a face.
 
     Small faces count for more, as an exhaustive search spends most of its windows on them.

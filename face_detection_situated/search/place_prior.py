@@ -6,15 +6,16 @@ import os
 from collections.abc import Iterable
 from itertools import product
 from pathlib import Path
+from typing import Protocol
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import ArrayLike
 
-from face_detection_situated.errors import InputError
-from face_detection_situated.face import Face
-from face_detection_situated.files import locked, read_text, write_bytes
-from face_detection_situated.frame import Frame
+from face_detection_situated.base.arrays import Doubles, Indices
+from face_detection_situated.base.errors import InputError
+from face_detection_situated.base.files import locked, read_text, write_bytes
 from face_detection_situated.geometry.poses import transform
+from face_detection_situated.search.frame import Frame
 
 FORMAT, VERSION = "face_detection_situated place prior", 1
 VOXEL = 0.2  # metres; a change needs a new version
@@ -27,20 +28,27 @@ _AROUND = np.array(list(product((-1, 0, 1), repeat=3)))
 _SHARES = 0.5 ** np.abs(_AROUND).sum(axis=1)  # nobody comes back to exactly the same spot
 
 
-def _keys(voxels: NDArray[np.int64]) -> NDArray[np.int64]:
+def _keys(voxels: Indices) -> Indices:
     i, j, k = np.moveaxis(voxels & (1 << _BITS) - 1, -1, 0)
     return np.asarray(i << 2 * _BITS | j << _BITS | k)
 
 
-def _voxels(points: NDArray[np.float64]) -> NDArray[np.int64]:
+def _voxels(points: Doubles) -> Indices:
     return np.asarray(np.floor(np.clip(points, -1e12, 1e12) / VOXEL), np.int64)
 
 
-def _rows(points: ArrayLike) -> NDArray[np.float64]:
+def _rows(points: ArrayLike) -> Doubles:
     rows = np.asarray(points, float)
     if rows.size and rows.shape[-1:] != (3,):
         raise InputError(f"places must be rows of x, y, z, not of shape {rows.shape}")
     return rows.reshape(-1, 3)
+
+
+class Located(Protocol):
+    """What the prior needs of a `Face`."""
+
+    score: float
+    position: Doubles | None
 
 
 class PlacePrior:
@@ -63,7 +71,7 @@ class PlacePrior:
         keys, counts = self._table
         return len(keys), int(math.log(1 + counts.sum(), 1.1))
 
-    def learn(self, frame: Frame, faces: Iterable[Face]) -> None:
+    def learn(self, frame: Frame, faces: Iterable[Located]) -> None:
         """Count a frame's confident faces. One without a pose or a camera teaches nothing."""
         positions = [f.position for f in faces if f.position is not None and f.score >= SURE]
         if positions and frame.pose is not None:
@@ -75,7 +83,7 @@ class PlacePrior:
         voxels = _voxels(rows[np.isfinite(rows).all(axis=1)])
         self._count(_keys(voxels[:, None] + _AROUND).ravel(), np.tile(_SHARES, len(voxels)))
 
-    def _count(self, added: NDArray[np.int64], amounts: NDArray[np.float64]) -> None:
+    def _count(self, added: Indices, amounts: Doubles) -> None:
         keys, counts = self._table
         places = np.searchsorted(keys, added)
         if not len(keys) or (keys.take(places, mode="clip") != added).any():
@@ -90,7 +98,7 @@ class PlacePrior:
             keys, counts = keys[kept], counts[kept]
         self._table = keys, counts
 
-    def familiarity(self, points: ArrayLike) -> NDArray[np.float64]:
+    def familiarity(self, points: ArrayLike) -> Doubles:
         """Return, for each point, from 0 where no face has been to 1 where most have.
 
         The scale is logarithmic, so one person who sits still does not drown a doorway.
@@ -131,7 +139,7 @@ class PlacePrior:
         self._table = keys, counts = (stored or self)._table
         self._merged = keys, counts.copy()
 
-    def _news(self) -> tuple[NDArray[np.int64], NDArray[np.float64]]:
+    def _news(self) -> tuple[Indices, Doubles]:
         """Return the keys and the counts that no file has yet."""
         (keys, counts), (old_keys, old_counts) = self._table, self._merged
         _, new, old = np.intersect1d(keys, old_keys, assume_unique=True, return_indices=True)

@@ -6,7 +6,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from face_detection_situated.compiled import inlined, kernel
+from face_detection_situated.base.arrays import Doubles, Floats
+from face_detection_situated.base.compiled import inlined, kernel
 from face_detection_situated.geometry.depth_image import FARTHEST, NEAREST
 from face_detection_situated.search.constraints import (
     CONTRADICTED,
@@ -18,7 +19,6 @@ from face_detection_situated.search.constraints import (
     WINDOW_X,
     WINDOW_Y,
     DepthScale,
-    Floats,
     Verdicts,
 )
 
@@ -36,7 +36,7 @@ BEARING_ERROR = 0.002  # radians, about one pixel
 
 
 @inlined
-def _nearest_surface(readings: NDArray[np.float64], count: int) -> float:
+def _nearest_surface(readings: Doubles, count: int) -> float:
     """Return the median of the surface on which the nearest quartile of sorted readings lies."""
     first, last, quartile = 0, count, readings[count // 4]
     while readings[first] < quartile - SURFACE_THICKNESS:
@@ -47,7 +47,7 @@ def _nearest_surface(readings: NDArray[np.float64], count: int) -> float:
 
 
 @inlined
-def _insert_sorted(readings: NDArray[np.float64], count: int, value: float) -> None:
+def _insert_sorted(readings: Doubles, count: int, value: float) -> None:
     while count and readings[count - 1] > value:
         readings[count] = readings[count - 1]
         count -= 1
@@ -64,7 +64,7 @@ def locate(
     scale: DepthScale,
     narrowest: float,
     typical_size: float,
-) -> tuple[NDArray[np.float64], NDArray[np.float64]]:
+) -> tuple[Doubles, Doubles]:
     """Return each box's position (n, 3) and covariance (n, 3, 3). `windows` have no slack.
 
     The range is that of the nearest surface on the face that fits its size. Where there is none, or

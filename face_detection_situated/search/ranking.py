@@ -4,13 +4,14 @@ from collections.abc import Hashable, Iterator
 from dataclasses import dataclass
 
 import numpy as np
-from numpy.typing import NDArray
 
-from face_detection_situated.frame import Frame
+from face_detection_situated.base.arrays import Bytes, Doubles, Floats, Indices, Mask
 from face_detection_situated.geometry.ground import Ground
 from face_detection_situated.geometry.poses import transform
-from face_detection_situated.search.constraints import FAR, NEAR, RAY_X, RAY_Z, Floats
+from face_detection_situated.search.constraints import FAR, NEAR, RAY_X, RAY_Z
+from face_detection_situated.search.frame import Frame
 from face_detection_situated.search.place_prior import PlacePrior
+from face_detection_situated.search.settings import Settings
 from face_detection_situated.search.space import SearchSpace
 from face_detection_situated.search.subject import (
     FACE_BELOW_CROWN,
@@ -18,9 +19,6 @@ from face_detection_situated.search.subject import (
     BoxFit,
     height_density,
 )
-from face_detection_situated.settings import Settings
-
-Indices = NDArray[np.int64]
 
 # Ratings are in units of the density midway between the two types of adult.
 MIDDLE_HEIGHT = (STATURES[0][0] + STATURES[1][0]) / 2 - FACE_BELOW_CROWN
@@ -57,7 +55,7 @@ class Ranking:
         frame = Frame(self.frame.image, self.frame.camera, ground=self._ground())
         return SearchSpace(frame, self.settings, self.fit)
 
-    def familiarity(self, boxes: Floats) -> NDArray[np.float64]:
+    def familiarity(self, boxes: Floats) -> Doubles:
         """Return, from 0 to 1, how often faces have been where rows of (x, y, width) put them."""
         if self.prior is None or self.frame.pose is None or self.frame.camera is None:
             return np.zeros(len(boxes))
@@ -65,9 +63,9 @@ class Ranking:
         points = (windows[RAY_X : RAY_Z + 1] * np.sqrt(windows[NEAR] * windows[FAR])).T
         return self.prior.familiarity(transform(self.frame.pose, points))
 
-    def ratings(self, boxes: Floats, slack: float) -> NDArray[np.float64]:
+    def ratings(self, boxes: Floats, slack: float) -> Doubles:
         """Return how likely a face is at rows of (x, y, width), good to a factor of `slack`."""
-        ratings: NDArray[np.float64] = FAMILIAR * np.square(self.familiarity(boxes))
+        ratings: Doubles = FAMILIAR * np.square(self.familiarity(boxes))
         if self._ground() is None or self.frame.camera is None:
             return ratings + 1
         x, y, width = boxes.T
@@ -84,10 +82,10 @@ class Order:
     """
 
     cells: Indices
-    tiers: NDArray[np.uint8]
+    tiers: Bytes
 
     @classmethod
-    def of(cls, ratings: NDArray[np.float64], shuffled: Indices) -> "Order":
+    def of(cls, ratings: Doubles, shuffled: Indices) -> "Order":
         """Sort cells with these ratings. `shuffled` is a permutation, and gives the random term."""
         noise = np.linspace(RANDOM_TERM, -RANDOM_TERM, len(shuffled))
         octaves = np.log2(np.maximum(ratings[shuffled] + noise, LOWEST))
@@ -95,7 +93,7 @@ class Order:
         order = np.argsort(tiers, kind="stable")
         return cls(shuffled[order], tiers[order])
 
-    def stages(self, allowed: NDArray[np.bool_], passes: int) -> Iterator[tuple[Indices, Indices]]:
+    def stages(self, allowed: Mask, passes: int) -> Iterator[tuple[Indices, Indices]]:
         """Yield cells and their passes, best first. Each allowed cell comes once with each pass."""
         kept = allowed[self.cells]
         tiers = np.split(self.cells[kept], np.cumsum(np.bincount(self.tiers[kept]))[:-1])

@@ -1,10 +1,9 @@
 """For any pixel and face width: whether a face may be there, and how likely it is."""
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import ArrayLike
 
-from face_detection_situated.face import Face
-from face_detection_situated.frame import Frame
+from face_detection_situated.base.arrays import Doubles, Floats, Mask
 from face_detection_situated.geometry.depth_image import frozen
 from face_detection_situated.geometry.ray_table import ray_table
 from face_detection_situated.search import constraints, positions
@@ -15,16 +14,13 @@ from face_detection_situated.search.constraints import (
     RAY_X,
     RAY_Z,
     DepthScale,
-    Floats,
     HeightBand,
     Verdicts,
 )
-from face_detection_situated.search.relief import face_depth, is_flat
+from face_detection_situated.search.frame import Frame
+from face_detection_situated.search.settings import Settings
 from face_detection_situated.search.subject import BoxFit, height_density
-from face_detection_situated.settings import Settings
 
-TALLEST_FACE = 1.05  # of the widest box: taller than nearly any face
-SAME_SURFACE = 0.06  # metres
 _NOTHING = frozen(np.zeros((0, 0), np.float32))
 _NO_RAYS = np.full((2, 2, 5), np.nan, np.float32), 1.0
 
@@ -33,12 +29,13 @@ class SearchSpace:
     """The subject model joined to one frame's live depth, room map and floor.
 
     Attributes:
+        frame: The frame.
         narrowest: The width in pixels of the smallest face worth searching for.
         key: Equal between spaces whose `windows` are the same, for caching them.
     """
 
     def __init__(self, frame: Frame, settings: Settings, fit: BoxFit) -> None:
-        self._frame, self._settings, self._fit = frame, settings, fit
+        self.frame, self._settings, self._fit = frame, settings, fit
         self._metres = (
             settings.min_head_breadth * fit.narrowest,
             settings.max_head_breadth * fit.widest,
@@ -70,6 +67,16 @@ class SearchSpace:
         if settings.use_room and camera and frame.room is not None and frame.pose is not None:
             self._room = frame.room.seen_from(camera, frame.pose)
 
+    @property
+    def uses_depth(self) -> bool:
+        """Whether live depth may rule a face out."""
+        return bool(self._depth.size)
+
+    @property
+    def widest_box(self) -> float:
+        """The width in metres of the widest box that a face may have."""
+        return self._metres[1]
+
     def windows(self, boxes: Floats, slack: float) -> Floats:
         """Prepare rows of (x, y, width) for `judge`. Widths are good to a factor of `slack`."""
         return constraints.describe_windows(*self._table, boxes.copy(), slack, *self._metres)
@@ -84,7 +91,7 @@ class SearchSpace:
 
     def locate(
         self, windows: Floats, widths: Floats, heights: Floats, verdicts: Verdicts
-    ) -> tuple[NDArray[np.float64], NDArray[np.float64]]:
+    ) -> tuple[Doubles, Doubles]:
         """Return each box's position and covariance; NaN without a camera."""
         return positions.locate(
             windows,
@@ -97,32 +104,13 @@ class SearchSpace:
             self._fit.typical_size,
         )
 
-    def is_piece_of_picture(self, face: Face) -> bool:
-        """Return whether a face is a part of a giant one, whose width happens to fit the depth.
-
-        Such a box is too tall for a face, or the image's edge hides its height, and it is flat.
-        """
-        camera = self._frame.camera
-        if not self._depth.size or camera is None or face.position is None:
-            return False
-        _, top, _, height = face.box
-        tall = height * face.position.item(2) / camera.fy > TALLEST_FACE * self._metres[1]
-        cut = top < 0 or top + height > camera.height
-        if not (tall or cut):
-            return False
-        # Where the depth lies beside the image, most readings on a real face are of the wall.
-        placed_on_it = abs(face_depth(self._frame, face) - face.position.item(2)) < SAME_SURFACE
-        return placed_on_it and is_flat(self._frame, face)
-
-    def allows(
-        self, x: ArrayLike, y: ArrayLike, width: ArrayLike, slack: float = 1.0
-    ) -> NDArray[np.bool_]:
+    def allows(self, x: ArrayLike, y: ArrayLike, width: ArrayLike, slack: float = 1.0) -> Mask:
         """Return whether a face may be centred at (x, y) with this width. Arguments broadcast."""
         return np.asarray(self.likelihood(x, y, width, slack) > 0)
 
     def likelihood(
         self, x: ArrayLike, y: ArrayLike, width: ArrayLike, slack: float = 1.0
-    ) -> NDArray[np.float64]:
+    ) -> Doubles:
         """Return the density of faces at each window's height; zero where none may be."""
         boxes = np.stack(np.broadcast_arrays(x, y, width), axis=-1).astype(np.float32)
         windows = self.windows(boxes.reshape(-1, 3), slack)

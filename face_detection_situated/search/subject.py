@@ -4,9 +4,10 @@ import math
 from dataclasses import dataclass, replace
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import ArrayLike
 
-from face_detection_situated.settings import Settings
+from face_detection_situated.base.arrays import Doubles
+from face_detection_situated.search.settings import Settings
 
 FACE_BELOW_CROWN = 0.12
 
@@ -39,7 +40,7 @@ def standing_adults(spread: float = 3.0, settings: Settings | None = None) -> Se
     )
 
 
-def height_density(height: ArrayLike, blur: ArrayLike, settings: Settings) -> NDArray[np.float64]:
+def height_density(height: ArrayLike, blur: ArrayLike, settings: Settings) -> Doubles:
     """Return the density of faces at a height that is known to `blur` metres."""
     density = np.asarray(OTHERS / (settings.max_face_height - settings.min_face_height))
     for stature, sigma in STATURES:

@@ -1,1 +1,1 @@
-"""A robot and a room for Gazebo Harmonic."""
+"""Scenes with known truth."""

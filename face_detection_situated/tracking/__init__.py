@@ -1,1 +1,1 @@
-"""The parts of the tracker."""
+"""Following faces through a video, and noticing inputs that are wrong."""

@@ -5,9 +5,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from face_detection_situated.face import SURE, Face
-from face_detection_situated.frame import Frame
+from face_detection_situated.base.periodic import Periodic
+from face_detection_situated.detection.face import SURE, Face
 from face_detection_situated.geometry.poses import Pose, inverse
+from face_detection_situated.search.frame import Frame
 from face_detection_situated.tracking.own_motion import (
     Motion,
     Snapshot,
@@ -16,7 +17,6 @@ from face_detection_situated.tracking.own_motion import (
     own_motion,
     seen_before,
 )
-from face_detection_situated.tracking.periodic import Periodic
 from face_detection_situated.tracking.track import Rows, Track, match
 
 # In seconds.

@@ -7,10 +7,10 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from face_detection_situated.face import SURE, Face
-from face_detection_situated.frame import Frame
-from face_detection_situated.search.relief import face_depth, is_flat, stands_out
-from face_detection_situated.tracking.periodic import Periodic
+from face_detection_situated.base.periodic import Periodic
+from face_detection_situated.detection.face import SURE, Face
+from face_detection_situated.detection.relief import face_depth, is_flat, stands_out
+from face_detection_situated.search.frame import Frame
 
 # A factor is what the depth reads over the true range. Each tolerance is a ratio, either way.
 HEAD_TOLERANCE = 1.25  # heads differ by this much, so such a factor says nothing against the depth

@@ -3,21 +3,21 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
-from face_detection_situated.detector import Detector
-from face_detection_situated.face import SURE, Face
-from face_detection_situated.frame import Frame
+from face_detection_situated.base.periodic import Periodic
+from face_detection_situated.detection.detector import Detector
+from face_detection_situated.detection.face import SURE, Face
+from face_detection_situated.detection.upright import quarter_turns
 from face_detection_situated.geometry.camera import Camera
-from face_detection_situated.geometry.cross_checks import (
+from face_detection_situated.geometry.depth_image import DepthImage
+from face_detection_situated.geometry.ground import Ground
+from face_detection_situated.search.frame import Frame
+from face_detection_situated.tracking.cross_checks import (
     DepthSample,
     floor_in_any_unit,
     floor_problem,
     is_parallel,
 )
-from face_detection_situated.geometry.depth_image import DepthImage
-from face_detection_situated.geometry.ground import Ground
-from face_detection_situated.search.upright import quarter_turns
 from face_detection_situated.tracking.depth_unit import DepthUnitCheck
-from face_detection_situated.tracking.periodic import Periodic
 
 # In seconds.
 DEPTH_PERIOD = 0.5  # between looks at the depth

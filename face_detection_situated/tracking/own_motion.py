@@ -9,12 +9,13 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
-from face_detection_situated.face import Face
-from face_detection_situated.frame import Frame
+from face_detection_situated.base.arrays import Bytes, Doubles
+from face_detection_situated.detection.face import Face
+from face_detection_situated.detection.relief import face_depth
 from face_detection_situated.geometry.camera import Camera, to_grey
 from face_detection_situated.geometry.depth_image import DepthImage
 from face_detection_situated.geometry.poses import Pose, transform
-from face_detection_situated.search.relief import face_depth
+from face_detection_situated.search.frame import Frame
 
 # Distances in the image are in sizes of the face.
 MIN_MOVE = 0.3
@@ -45,7 +46,7 @@ class Motion(Enum):
 class Snapshot:
     """A frame's brightness and depth, copied, since a caller may reuse its arrays."""
 
-    grey: NDArray[np.uint8]
+    grey: Bytes
     depth: DepthImage
     camera: Camera
     pose: Pose | None
@@ -65,21 +66,21 @@ class Snapshot:
             return False
         return not (self.depth_at(centre + size * _ON_PATCH) < depth * (1 - SAME_SURFACE)).any()
 
-    def depth_at(self, pixels: NDArray[Any]) -> NDArray[np.float64]:
+    def depth_at(self, pixels: NDArray[Any]) -> Doubles:
         """Return the depth at each pixel, or NaN."""
         return self.depth.at(pixels, (self.camera.width, self.camera.height))
 
-    def points_at(self, pixels: NDArray[Any]) -> NDArray[np.float64]:
+    def points_at(self, pixels: NDArray[Any]) -> Doubles:
         """Return the surface's point at each pixel, or NaN."""
         return _lifted(self.camera, pixels, self.depth_at(pixels))
 
 
-def _lifted(camera: Camera, pixels: Any, depths: Any) -> NDArray[np.float64]:
+def _lifted(camera: Camera, pixels: Any, depths: Any) -> Doubles:
     rays = camera.rays(pixels)
     return np.asarray(rays / rays[:, 2:] * np.reshape(depths, (-1, 1)))
 
 
-def seen_before(frame: Frame, face: Face, to_earlier: Pose) -> tuple[NDArray[np.float64], float]:
+def seen_before(frame: Frame, face: Face, to_earlier: Pose) -> tuple[Doubles, float]:
     """Return the centre and the size that a face had earlier, if it is painted on its surface."""
     assert frame.camera is not None
     depth = face_depth(frame, face)
@@ -141,7 +142,7 @@ def camera_motion(earlier: Snapshot, now: Snapshot, faces: list[Face]) -> Pose |
     return pose
 
 
-def _patch(grey: NDArray[np.uint8], centre: Any, size: float, half_side: float) -> NDArray[Any]:
+def _patch(grey: Bytes, centre: Any, size: float, half_side: float) -> NDArray[Any]:
     """Return a square about a face, at 20 pixels to its size."""
     side = max(round(2 * half_side * size), 1)
     square = cv2.getRectSubPix(grey, (side, side), tuple(np.subtract(centre, 0.5)))

@@ -3,9 +3,9 @@
 import math
 from collections.abc import Sequence
 
-from face_detection_situated.face import Face
-from face_detection_situated.frame import Frame
+from face_detection_situated.detection.face import Face
 from face_detection_situated.geometry.camera import Camera
+from face_detection_situated.search.frame import Frame
 from face_detection_situated.tracking.assignment import assign
 
 Pixel = tuple[float, float]

@@ -11,18 +11,18 @@ from scenes import SMALL, assert_near, changed, empty_room, person, shot, write_
 
 from face_detection_situated import Camera
 from face_detection_situated.geometry.poses import OPTICAL_TO_BODY, from_angles
-from face_detection_situated.messages.detections import faces_from_messages
-from face_detection_situated.messages.images import decode_depth
-from face_detection_situated.messages.sensors import (
+from face_detection_situated.ros.bags.reader import Bag
+from face_detection_situated.ros.bags.writer import make
+from face_detection_situated.ros.messages.detections import faces_from_messages
+from face_detection_situated.ros.messages.images import decode_depth
+from face_detection_situated.ros.messages.sensors import (
     header_message,
     image_message,
     info_message,
     transform_message,
 )
-from face_detection_situated.recordings.reader import Bag
-from face_detection_situated.recordings.writer import make
-from face_detection_situated.synthetic.renderer import render
-from face_detection_situated.synthetic.robot_topics import (
+from face_detection_situated.simulation.rendering.renderer import render
+from face_detection_situated.simulation.rendering.robot_topics import (
     DEPTH_TOPIC,
     IMAGE_TOPIC,
     INFO_TOPIC,
@@ -58,6 +58,7 @@ def assert_placed(lines, tolerance=0.03):
 
 
 @pytest.mark.parametrize("form", ["ros1", "mcap", "mcap file", "sqlite3"])
+@pytest.mark.slow
 def test_the_real_person_is_at_the_depth_images_range(data, lines, tmp_path, form):
     path = ros1 = data / "bags/ros1/tue_rgbd_person.bag"
     if form.startswith("mcap"):

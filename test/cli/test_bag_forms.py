@@ -10,10 +10,10 @@ from hypothesis import strategies as st
 from rosbags.rosbag2 import CompressionFormat, CompressionMode, StoragePlugin, Writer
 
 from face_detection_situated import PlacePrior
-from face_detection_situated.recordings import salvage
-from face_detection_situated.recordings.reader import Bag
-from face_detection_situated.recordings.writer import BagWriter, make, writing_bag
-from face_detection_situated.synthetic.robot_topics import static_tf
+from face_detection_situated.ros.bags import salvage
+from face_detection_situated.ros.bags.reader import Bag
+from face_detection_situated.ros.bags.writer import BagWriter, make, writing_bag
+from face_detection_situated.simulation.rendering.robot_topics import static_tf
 
 
 def fill(bag, stamps, form=None, static=True, tf_delay=0.0):
@@ -125,6 +125,7 @@ def test_a_whole_bag_is_not_called_short(small_file):
         assert not bag.cut_short
 
 
+@pytest.mark.slow
 def test_a_window_model_learns_the_place_from_a_bag(fds, refused, tmp_path):
     bag, places = write(tmp_path / "bag", [5, 5.1, 5.2]), tmp_path / "places.json"
     assert "outlasts" in refused("bag", bag, "--place-file", places)

@@ -1,8 +1,10 @@
 import json
 
 import cv2
+import pytest
 
 
+@pytest.mark.slow
 def test_the_demo_finds_its_people_and_not_the_poster(fds, tmp_path):
     assert fds("demo", "--out", tmp_path, "--frames", 2)[0] == 0
     assert fds("demo", "--out", tmp_path)[0] == 0

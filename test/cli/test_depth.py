@@ -6,9 +6,9 @@ import pytest
 from scenes import SMALL, write_bag
 
 from face_detection_situated import Frame, InputError, RoomMap
-from face_detection_situated.geometry.pose_file import read_poses
+from face_detection_situated.formats.pose_file import read_poses
 from face_detection_situated.geometry.poses import to_quaternion
-from face_detection_situated.synthetic.captures import target_capture
+from face_detection_situated.simulation.rendering.captures import target_capture
 
 CAMERA_FILE = """image_width: 320
 image_height: 240
@@ -32,6 +32,7 @@ def assert_written(folder, taken):
     assert np.median(points[:, 2]) == pytest.approx(np.median(taken.truth), rel=0.1)
 
 
+@pytest.mark.slow
 def test_images_with_poses(fds, refused, tmp_path, taken):
     images = [tmp_path / f"{index}.png" for index in range(7)]
     for path, image in zip(images, taken.images, strict=True):

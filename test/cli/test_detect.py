@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 from scenes import assert_near, person, shot
 
-from face_detection_situated.drawing import EXPECTED_COLOUR
+from face_detection_situated.detection.drawing import EXPECTED_COLOUR
 
 CALIBRATED = "detect", "image.png", "--camera", "camera.yaml"
 

@@ -8,7 +8,7 @@ import pytest
 from scenes import SMALL, person, shot, write_bag
 
 from face_detection_situated.cli.main import main
-from face_detection_situated.recordings import run as running
+from face_detection_situated.ros.bags import run as running
 
 FRAMES = [shot([person(2, 0.2)], SMALL, stamp=100 + i / 10).frame for i in range(3)]
 

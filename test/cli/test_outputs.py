@@ -12,9 +12,9 @@ import pytest
 from scenes import SMALL, person, shot, write_bag
 
 from face_detection_situated import RoomMap
-from face_detection_situated.geometry.camera_file import write_camera
+from face_detection_situated.formats.camera_file import write_camera
 from face_detection_situated.geometry.poses import to_quaternion
-from face_detection_situated.synthetic.captures import target_capture
+from face_detection_situated.simulation.rendering.captures import target_capture
 
 DEPTH = "depth 0.png 1.png 2.png --camera camera.yaml --poses poses.txt"
 
@@ -98,6 +98,7 @@ def test_a_users_file_is_refused_and_nothing_changes(fds, command):
         "bag bag --out new.jsonl --video new.avi",
     ],
 )
+@pytest.mark.slow
 def test_a_command_replaces_its_own_output_and_keeps_the_mode(fds, command):
     assert fds(*command.split())[0] == 0
     made = {path: path.stat().st_ino for path in Path().glob("new*") if path.suffix != ".json"}

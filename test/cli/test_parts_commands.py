@@ -5,8 +5,8 @@ import numpy as np
 import pytest
 from scenes import SMALL, person, shot, write_bag
 
-from face_detection_situated.recordings.reader import Bag
-from face_detection_situated.synthetic.people import stock_portrait
+from face_detection_situated.ros.bags.reader import Bag
+from face_detection_situated.simulation.rendering.people import stock_portrait
 
 
 @pytest.fixture(autouse=True)

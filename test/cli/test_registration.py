@@ -8,10 +8,10 @@ import pytest
 from scenes import assert_near
 
 from face_detection_situated import Camera
-from face_detection_situated.geometry.camera_file import camera_yaml
-from face_detection_situated.messages.camera_info import is_registered
-from face_detection_situated.recordings.writer import make, writing_bag
-from face_detection_situated.synthetic.robot_topics import static_tf
+from face_detection_situated.formats.camera_file import camera_yaml
+from face_detection_situated.ros.bags.writer import make, writing_bag
+from face_detection_situated.ros.messages.camera_info import is_registered
+from face_detection_situated.simulation.rendering.robot_topics import static_tf
 
 
 def faces_in(fds, path, messages, *options):

@@ -7,7 +7,7 @@ import pytest
 from face_detection_situated import Face, InputError
 from face_detection_situated.evaluation.labelled import Label, read_examples
 from face_detection_situated.evaluation.scoring import Tally
-from face_detection_situated.synthetic.people import stock_portrait
+from face_detection_situated.simulation.rendering.people import stock_portrait
 
 
 def face(x, width, score):

@@ -4,8 +4,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from face_detection_situated import Camera, Ground, InputError, read_camera
+from face_detection_situated.formats.pose_file import read_pose
 from face_detection_situated.geometry import poses
-from face_detection_situated.geometry.pose_file import read_pose
 
 LENSES = [
     Camera(640, 480, 500, 510, 322, 236),

@@ -7,8 +7,8 @@ from scenes import CAMERA, empty_room
 from face_detection_situated import fit_ground
 from face_detection_situated.evaluation.labelled import read_examples
 from face_detection_situated.geometry.poses import camera_pose
-from face_detection_situated.synthetic.rooms import block, mottled
-from face_detection_situated.synthetic.shots import shoot
+from face_detection_situated.simulation.rendering.rooms import block, mottled
+from face_detection_situated.simulation.rendering.shots import shoot
 
 
 def view(eye, furniture=(), **angles):

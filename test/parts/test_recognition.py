@@ -12,7 +12,7 @@ from face_detection_situated.parts.enrolment import sole_face
 from face_detection_situated.parts.gallery import editing_gallery, read_gallery
 from face_detection_situated.parts.naming import MAX_TRACKS, Namer
 from face_detection_situated.parts.recognition import LAYOUT, MIN_SIMILARITY, signature
-from face_detection_situated.synthetic.people import stock_portrait
+from face_detection_situated.simulation.rendering.people import stock_portrait
 
 PHOTO = stock_portrait()[0]
 NOISE = np.random.default_rng(0).integers(0, 256, (LAYOUT.height, LAYOUT.width), np.uint8)

@@ -3,7 +3,7 @@ import pytest
 from scenes import SMALL, changed, face_of, person, shot
 
 from face_detection_situated import Detector, Frame, Ground, InputError, Settings
-from face_detection_situated.classifiers.windows.model import WindowModel
+from face_detection_situated.detection.windows.model import WindowModel
 from face_detection_situated.search.place_prior import PlacePrior
 from face_detection_situated.search.ranking import Order, Ranking
 
@@ -73,7 +73,7 @@ def test_a_prior_learnt_from_another_pose_reorders_and_excludes_nothing():
 
 
 def test_the_builtin_model_confirms_familiar_faces_first(monkeypatch):
-    monkeypatch.setattr("face_detection_situated.classifiers.fast_path.BATCH", 1)
+    monkeypatch.setattr("face_detection_situated.detection.cascade.cascade.BATCH", 1)
     people = [person(1.7, 0.4), person(1.7, -0.4)]
     taken = shot(people, SMALL)
     for index, someone in enumerate(people):

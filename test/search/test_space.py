@@ -5,7 +5,7 @@ from hypothesis import strategies as st
 from scenes import CAMERA, changed, person, shot
 
 from face_detection_situated import Camera, Frame, Ground, RoomMap, SearchSpace, Settings
-from face_detection_situated.classifiers.fast_path import FastPath
+from face_detection_situated.detection.cascade.cascade import Cascade
 from face_detection_situated.geometry.poses import camera_pose
 from face_detection_situated.search.coverage import coverage
 from face_detection_situated.search.subject import standing_adults
@@ -20,7 +20,7 @@ LENSES = [
 
 
 def space(frame, **settings):
-    return SearchSpace(frame, Settings(**settings), FastPath.fit)
+    return SearchSpace(frame, Settings(**settings), Cascade.fit)
 
 
 def flat(metres):
@@ -76,7 +76,7 @@ def test_the_floor_rules_out_places_and_can_be_turned_off():
 def test_children_are_included_unless_only_adults_are_asked_for():
     frame, child = Frame(BLANK, CAMERA, flat(2), LEVEL), (320, 240 + 480 * 0.45 / 2, 30)
     assert space(frame).allows(*child)
-    assert not SearchSpace(frame, standing_adults(), FastPath.fit).allows(*child)
+    assert not SearchSpace(frame, standing_adults(), Cascade.fit).allows(*child)
 
 
 def test_an_adults_height_is_likelier_than_a_childs():

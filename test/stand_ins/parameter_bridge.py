@@ -16,8 +16,8 @@ import rclpy
 from gz.transport14 import Node as GazeboNode
 from rclpy.node import Node
 
-from face_detection_situated.files import parse_yaml
-from face_detection_situated.nodes.ros_messages import message_type
+from face_detection_situated.base.files import parse_yaml
+from face_detection_situated.ros.nodes.ros_messages import message_type
 
 ENCODINGS = {3: ("rgb8", 3), 13: ("32FC1", 4)}
 

@@ -9,12 +9,12 @@ from sensor_msgs.msg import JointState
 from std_msgs.msg import Header, String
 
 from face_detection_situated.geometry.poses import from_angles
-from face_detection_situated.messages.headers import seconds
-from face_detection_situated.messages.sensors import transform_message
-from face_detection_situated.messages.transforms import TF_MESSAGE
-from face_detection_situated.nodes.inputs import LATCHED
-from face_detection_situated.nodes.ros_messages import make, message_type
-from face_detection_situated.nodes.spin import spin
+from face_detection_situated.ros.messages.headers import seconds
+from face_detection_situated.ros.messages.sensors import transform_message
+from face_detection_situated.ros.nodes.inputs import LATCHED
+from face_detection_situated.ros.nodes.ros_messages import make, message_type
+from face_detection_situated.ros.nodes.spin import spin
+from face_detection_situated.ros.stream.transforms import TF_MESSAGE
 
 
 def numbers(joint, tag, name):

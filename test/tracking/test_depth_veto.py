@@ -10,14 +10,14 @@ import pytest
 from scenes import CAMERA, EYE, SMALL, assert_near, empty_room, face_of, person, shot
 
 from face_detection_situated import Camera, Detector, Frame, Tracker, fit_ground
-from face_detection_situated.drawing import REJECTED_COLOUR, annotate
+from face_detection_situated.detection.drawing import REJECTED_COLOUR, annotate
 from face_detection_situated.evaluation.scoring import matches
 from face_detection_situated.geometry.poses import camera_pose, transform
-from face_detection_situated.simulation.scene import furniture
-from face_detection_situated.synthetic import demo_scene
-from face_detection_situated.synthetic.people import stock_portrait
-from face_detection_situated.synthetic.renderer import Panel, Texture
-from face_detection_situated.synthetic.shots import shoot
+from face_detection_situated.simulation.gazebo.scene import furniture
+from face_detection_situated.simulation.rendering import demo_scene
+from face_detection_situated.simulation.rendering.people import stock_portrait
+from face_detection_situated.simulation.rendering.renderer import Panel, Texture
+from face_detection_situated.simulation.rendering.shots import shoot
 
 
 @pytest.fixture(scope="module")
@@ -46,6 +46,7 @@ def cropped(frame, box, edges):
 
 @pytest.mark.parametrize("gap", [math.inf, 0.12, 0.05], ids=["free", "wall", "pillow"])
 @pytest.mark.parametrize("edges", ["", "top left", "top right", "top", "bottom left"])
+@pytest.mark.slow
 def test_true_depth_keeps_real_faces_wherever_they_are(detector, real_faces, edges, gap):
     without = kept = 0
     for frame, face in real_faces:
@@ -63,6 +64,7 @@ def behind(taken, metres):
 
 @pytest.mark.parametrize("metres", [0.8, 7.0], ids=["pane", "wall"])
 @pytest.mark.parametrize(("pan", "posed"), [(0, True), (0.2, True), (0.2, False)])
+@pytest.mark.slow
 def test_a_walker_whom_depth_contradicts_is_reported(detector, metres, pan, posed):
     tracker, panels, seen = Tracker(detector), furniture(), []
     for t in np.arange(20) / 10:
@@ -75,6 +77,7 @@ def test_a_walker_whom_depth_contradicts_is_reported(detector, metres, pan, pose
     assert seen[-1].covariance[2, 2] > 0.05
 
 
+@pytest.mark.slow
 def test_a_real_walker_behind_glass_is_reported(detector, data):
     clips = json.loads((data / "videos/annotations.json").read_text())
     clip = next(clip for clip in clips if clip["name"] == "lab_walk")
@@ -100,6 +103,7 @@ def test_someone_still_behind_glass_is_counted_and_drawn(detector):
 
 
 @pytest.mark.parametrize("panels", [furniture, demo_scene.furnished_room])
+@pytest.mark.slow
 def test_pictures_stay_rejected_as_the_robot_drives_with_a_late_pose_or_none(detector, panels):
     def pose(t):
         return camera_pose(
@@ -116,6 +120,7 @@ def test_pictures_stay_rejected_as_the_robot_drives_with_a_late_pose_or_none(det
     assert rejected > 15
 
 
+@pytest.mark.slow
 def test_a_poster_that_is_carried_stays_rejected(detector):
     tracker, picture = Tracker(detector), Texture(stock_portrait()[0])
     for t in np.arange(20) / 10:

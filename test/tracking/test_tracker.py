@@ -6,8 +6,8 @@ from scenes import CAMERA, EYE, SMALL, changed, face_of, person, shot
 
 from face_detection_situated import Frame, Ground, RoomMap, Tracker
 from face_detection_situated.geometry.poses import camera_pose, from_angles
-from face_detection_situated.simulation.scene import furniture
-from face_detection_situated.synthetic.shots import shoot
+from face_detection_situated.simulation.gazebo.scene import furniture
+from face_detection_situated.simulation.rendering.shots import shoot
 
 
 def ids_by_person(detector, shots, edit=lambda index, frame: frame):
@@ -15,8 +15,8 @@ def ids_by_person(detector, shots, edit=lambda index, frame: frame):
     tracker, ids = Tracker(detector), {}
     for index, taken in enumerate(shots):
         faces = tracker.update(edit(index, taken.frame))
-        for who, sighting in enumerate(taken.sightings):
-            if sighting and sighting[1] and (face := face_of(faces, taken, who)):
+        for who, true_box in enumerate(taken.true_boxes):
+            if true_box and true_box[1] and (face := face_of(faces, taken, who)):
                 ids.setdefault(who, []).append(face.id)
     return list(ids.values())
 
@@ -148,6 +148,7 @@ def test_time_running_backwards_or_a_new_size_starts_afresh(detector):
     assert tracker.ids == ids[-1:]
 
 
+@pytest.mark.slow
 def test_no_piece_of_a_giant_face_is_reported_as_the_camera_pans_over_it(detector):
     tracker, panels = Tracker(detector), furniture()
     for step in range(60):

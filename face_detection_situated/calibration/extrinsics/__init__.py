@@ -1,0 +1,1 @@
+"""The extrinsics: a camera's mount on the robot."""

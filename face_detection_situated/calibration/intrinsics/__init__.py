@@ -1,0 +1,1 @@
+"""The intrinsics: a camera's lens, from views of a board."""

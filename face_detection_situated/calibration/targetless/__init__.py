@@ -1,0 +1,1 @@
+"""The intrinsics with no board: from a grid, a drive and a rectangle."""

@@ -1,1 +1,0 @@
-"""What finds a face in the places that the search space leaves."""

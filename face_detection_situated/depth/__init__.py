@@ -1,1 +1,0 @@
-"""The room's static depth: measuring it from a plain camera's motion, and keeping it as a map."""

@@ -1,0 +1,1 @@
+"""The default model: a cascade of proposal, refinement and output networks."""

@@ -1,0 +1,208 @@
+"""One frame in, faces out."""
+
+import math
+import os
+import threading
+import time
+from collections.abc import Iterator
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from face_detection_situated.base.arrays import Floats
+from face_detection_situated.base.errors import InputError
+from face_detection_situated.detection.candidates import (
+    COLUMNS,
+    HEIGHT,
+    WIDTH,
+    Candidates,
+    X,
+    as_faces,
+)
+from face_detection_situated.detection.face import SURE, Face
+from face_detection_situated.detection.models import DEFAULT_MODEL, load_model
+from face_detection_situated.detection.relief import is_piece_of_picture
+from face_detection_situated.detection.upright import Upright, quarter_turns
+from face_detection_situated.geometry.camera import Camera
+from face_detection_situated.geometry.depth_image import DepthImage
+from face_detection_situated.search.constraints import (
+    CONTRADICTED,
+    EXPECTED,
+    SKIPPED,
+    UNEXPECTED,
+    Verdicts,
+)
+from face_detection_situated.search.frame import Frame
+from face_detection_situated.search.place_prior import PlacePrior
+from face_detection_situated.search.ranking import Ranking
+from face_detection_situated.search.schedule import ScanSchedule
+from face_detection_situated.search.settings import Settings
+from face_detection_situated.search.space import SearchSpace
+
+# A box is reported down to this share of the smallest face searched for: profiles are narrower.
+NARROW_ENOUGH = 0.85
+# Height over width. A taller box is sized by its height: it may be a slice of a giant face.
+TALLEST = 1.45
+SAME_PLACE = 0.4  # box widths within which a face of a later batch is a repeat
+# A doubtful box this many times smaller than a sure face, and on its head, is a badge or an ear.
+PART_RATIO = 4
+CROWN = 0.35  # how far a head reaches above its face's box, in heights of that box
+
+
+class Detector:
+    """Finds faces in single frames, on the calling thread. It remembers nothing between them.
+
+    Args:
+        model: "builtin", "yunet", the path of a YuNet file, or a window classifier such as
+            "convolutional", "mixture" or "distance".
+        settings: What to look for. It may be replaced at any time.
+        prior: Where faces have appeared. Those places are searched first in frames that have a
+            camera and a pose. The detector only reads it, and it may be replaced at any time.
+    """
+
+    def __init__(
+        self,
+        model: str | os.PathLike[str] = DEFAULT_MODEL,
+        *,
+        settings: Settings | None = None,
+        prior: PlacePrior | None = None,
+    ) -> None:
+        if prior is not None and not isinstance(prior, PlacePrior):
+            raise InputError(
+                f"the prior must be a PlacePrior, as in PlacePrior.load(path), not {type(prior)}"
+            )
+        self.model = os.fspath(model)
+        self.settings = settings or Settings()
+        self.prior = prior
+        self._model = load_model(self.model)
+        self._buffers_in_use = threading.Lock()
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        # The networks and their buffers are rebuilt from the model's name.
+        return partial(type(self), settings=self.settings, prior=self.prior), (self.model,)
+
+    def detect(self, frame: Frame) -> list[Face]:
+        """Return the faces in the places where the frame says that one can be."""
+        return list(self.search(frame))
+
+    def search(
+        self, frame: Frame, budget: float | None = None, *, schedule: ScanSchedule | None = None
+    ) -> Iterator[Face]:
+        """Yield the same faces as `detect`, each as soon as it is confirmed.
+
+        The likeliest places come first, and after `budget` seconds no further batch is begun.
+        `schedule` is a tracker's: it narrows the search to a part of the frame, and admits
+        faces that the constraints exclude.
+        """
+        if not isinstance(frame, Frame):
+            raise InputError(f"the detector takes a Frame, as in Frame(image), not {type(frame)}")
+        if budget is not None and math.isnan(budget):
+            raise InputError("the budget must be a number of seconds or None, not NaN")
+        deadline = math.inf if budget is None else time.monotonic() + budget
+        if not (turns := quarter_turns(frame)):
+            return self._search(frame, deadline, schedule)
+        upright = Upright(frame, turns)
+        schedule = schedule and upright.schedule(schedule)
+        return map(upright.restore, self._search(upright.frame, deadline, schedule))
+
+    def _search(
+        self, frame: Frame, deadline: float, schedule: ScanSchedule | None
+    ) -> Iterator[Face]:
+        space = self.search_space(frame)
+        ranking = Ranking(frame, self.settings, self._model.fit, self.prior)
+        batches = self._model.find(frame.image, space, schedule, self.settings.min_score, ranking)
+        earlier: list[Face] = []
+        while True:
+            with self._buffers_in_use:
+                rows = next(batches, None)
+            if rows is None:
+                return
+            faces = _faces(rows, space, CONTRADICTED if schedule else EXPECTED)
+            if earlier and self._model.repeats:
+                faces = _without_repeats(faces, earlier)
+            faces = _without_parts(faces, earlier + faces)
+            earlier += faces
+            yield from faces
+            if time.monotonic() > deadline:
+                return
+
+    @property
+    def typical_size(self) -> float:
+        """The square root of the area of this model's box on a typical face, in metres."""
+        return self._model.fit.typical_size
+
+    def search_space(self, frame: Frame) -> SearchSpace:
+        """Return where this detector looks in `frame`."""
+        return SearchSpace(frame, self.settings, self._model.fit)
+
+    def warm_up(self) -> None:
+        """Load or compile all the machine code now, so that the first real frame is not late."""
+        hint, demand = np.full((1, 4), 16, np.float32), np.full(1, UNEXPECTED, np.uint8)
+        schedule = ScanSchedule((0.0, 1.0), (0.0, 1.0), hint, demand)
+        for kind in ("float32", "uint16"):
+            depth = DepthImage(np.zeros((32, 32), kind))
+            frame = Frame(np.zeros((32, 32, 3), np.uint8), Camera(32, 32, 32, 32, 16, 16), depth)
+            space = self.search_space(frame)
+            with self._buffers_in_use:
+                for rows in self._model.find(frame.image, space, schedule, 0.0):
+                    _faces(rows, space, UNEXPECTED)
+            _faces(np.full((1, COLUMNS), 16, np.float32), space, UNEXPECTED)
+
+
+def _faces(rows: Candidates, space: SearchSpace, demand: int) -> list[Face]:
+    """Make a face of each row whose final box meets the demand."""
+    if not len(rows):
+        return []
+    windows = _windows(rows, space)
+    verdicts = space.judge(windows, demand)
+    verdicts[rows[:, WIDTH] < NARROW_ENOUGH * space.narrowest] = SKIPPED
+    faces = _located(rows, windows, verdicts, space)
+    pieces = [i for i, f in faces.items() if not f.contradicted and is_piece_of_picture(space, f)]
+    if pieces:
+        verdicts[pieces] = CONTRADICTED if demand == CONTRADICTED else SKIPPED
+        faces = _located(rows, windows, verdicts, space)
+    return list(faces.values())
+
+
+def _windows(rows: Candidates, space: SearchSpace) -> Floats:
+    """Return the window that each final box stands for."""
+    boxes = rows[:, X : WIDTH + 1].copy()
+    np.maximum(rows[:, WIDTH], rows[:, HEIGHT] / TALLEST, out=boxes[:, -1])
+    return space.windows(boxes, slack=1.0)
+
+
+def _located(
+    rows: Candidates, windows: Floats, verdicts: Verdicts, space: SearchSpace
+) -> dict[int, Face]:
+    """Return, by its index, a face with its position for each row that was not skipped."""
+    positions, covariances = space.locate(windows, rows[:, WIDTH], rows[:, HEIGHT], verdicts)
+    faces = {}
+    for index, (face, verdict) in enumerate(zip(as_faces(rows), verdicts.tolist(), strict=True)):
+        if verdict != SKIPPED:
+            face.unexpected, face.contradicted = verdict != EXPECTED, verdict == CONTRADICTED
+            if math.isfinite(positions.item(index, 2)):
+                face.position, face.covariance = positions[index], covariances[index]
+            faces[index] = face
+    return faces
+
+
+def _without_parts(faces: list[Face], known: list[Face]) -> list[Face]:
+    """Drop the doubtful boxes that lie on the head of a much larger, sure face."""
+    doubtful = [face for face in faces if face.score < SURE]
+    least = PART_RATIO * min((face.size for face in doubtful), default=math.inf)
+    heads = [face for face in known if face.score >= SURE and face.size > least]
+
+    def is_on(part: Face, head: Face) -> bool:
+        (x, y), (left, top, width, height) = part.centre, head.box
+        inside = left < x < left + width and top - CROWN * height < y < top + height
+        return inside and part.score < SURE and head.size > PART_RATIO * part.size
+
+    return [face for face in faces if not any(is_on(face, head) for head in heads)]
+
+
+def _without_repeats(faces: list[Face], earlier: list[Face]) -> list[Face]:
+    centres = np.array([face.centre for face in earlier])
+    return [
+        f for f in faces if np.abs(centres - f.centre).max(axis=1).min() > SAME_PLACE * f.box[2]
+    ]

@@ -1,0 +1,1 @@
+"""Users' files: calibrations, poses, depth, images and plots."""

@@ -1,0 +1,1 @@
+"""The room map: the room's static surfaces, and its file."""

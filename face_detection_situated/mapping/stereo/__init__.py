@@ -1,0 +1,1 @@
+"""Depth from a plain camera's motion."""

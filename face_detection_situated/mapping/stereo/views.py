@@ -1,0 +1,106 @@
+"""Frames as undistorted pictures of a working size, each placed relative to the reference."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property, lru_cache
+from typing import Any
+
+import cv2
+import numpy as np
+from numpy.typing import NDArray
+
+from face_detection_situated.base.arrays import Bytes, Doubles, Floats, Indices
+from face_detection_situated.geometry.camera import Camera, to_grey
+from face_detection_situated.geometry.depth_image import plane_points
+from face_detection_situated.geometry.reprojection import canvas_for
+
+WORKING_PIXELS = 420_000  # larger images are reduced to this
+
+
+@dataclass(frozen=True)
+class View:
+    """One frame. A point p of the reference's frame lies at `rotation @ (p + shift)` in its own."""
+
+    picture: Bytes  # BGR
+    rotation: Doubles
+    shift: Doubles
+
+    @property
+    def baseline(self) -> float:
+        """Metres from the reference."""
+        return math.hypot(*self.shift)
+
+    @cached_property
+    def grey(self) -> Bytes:
+        """The picture's brightness."""
+        return to_grey(self.picture)
+
+    def turned(self, layer: NDArray[Any], lens: Camera, zoom: float = 1, border: int = 0) -> Any:
+        """Return an image of this view as if it faced like the reference, `zoom` times smaller."""
+        mapping = (
+            lens.matrix @ self.rotation @ np.diag([zoom, zoom, 1]) @ np.linalg.inv(lens.matrix)
+        )
+        flags = cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP
+        return cv2.warpPerspective(layer, mapping, layer.shape[1::-1], None, flags, border)
+
+
+def sides_of(views: Sequence[View]) -> Indices:
+    """Return 1 for the views on the last one's side of the reference, and 0 for the others."""
+    return np.array([view.shift @ views[-1].shift > 0 for view in views], np.int64)
+
+
+class Pinhole:
+    """The ideal camera in which the work is done, and the ways to it and back.
+
+    Attributes:
+        lens: The ideal camera.
+        seen: 255 where it has a pixel of the real camera's, or else 0.
+    """
+
+    def __init__(self, camera: Camera, shrink: float) -> None:
+        """`shrink` is at most 1, and reduces the image even if its size alone would not."""
+        shrink = min(shrink, math.sqrt(WORKING_PIXELS / (camera.width * camera.height)))
+        size = max(1, round(camera.width * shrink)), max(1, round(camera.height * shrink))
+        self._size, self._full = size, (camera.width, camera.height)
+        self.lens = reduced = camera if size == self._full else camera.resized(*size)
+        self._there = self._back = None
+        if not camera.is_pinhole:
+            canvas = canvas_for(camera, max(size))
+            focal, x, y = canvas.lens
+            self.lens = Camera(*canvas.shape[::-1], focal, focal, x - 0.5, y - 0.5)
+            pixels = reduced.project(plane_points(self.lens)).astype(np.float32)
+            self._there = pixels.reshape(*canvas.shape, 2)
+            back = plane_points(reduced)[..., :2] * focal + (x - 0.5, y - 0.5)
+            self._back = np.nan_to_num(back, nan=-9).astype(np.float32)
+        self.seen = np.full((self.lens.height, self.lens.width), 255, np.uint8)
+        if self._there is not None and self._back is not None:
+            # Far from its centre a lens model folds back into the image.
+            returned = cv2.remap(self._back, self._there, np.empty(0), cv2.INTER_NEAREST)
+            own = np.indices(self.seen.shape[::-1]).T
+            self.seen[np.abs(returned - own).max(axis=2) > 5] = 0
+
+    def picture(self, image: Bytes) -> Bytes:
+        """Return a real image as this camera's, in BGR."""
+        picture: Any = image if image.ndim == 3 else cv2.cvtColor(image, cv2.COLOR_GRAY2BGR)
+        if self._size != self._full:
+            picture = cv2.resize(picture, self._size, interpolation=cv2.INTER_AREA)
+        if self._there is not None:
+            how = cv2.INTER_CUBIC, None, cv2.BORDER_REPLICATE
+            picture = cv2.remap(picture, self._there, np.empty(0), *how)
+        return np.ascontiguousarray(picture)
+
+    def restore(self, layer: Floats, unseen: float) -> Floats:
+        """Return a layer of results in the real image's pixels."""
+        result: Any = layer
+        if self._back is not None:
+            # OpenCV 5's remap scrambles a float image here.
+            x, y = np.moveaxis(np.round(self._back).astype(int), -1, 0)
+            inside = (x >= 0) & (x < layer.shape[1]) & (y >= 0) & (y < layer.shape[0])
+            result = np.where(inside, layer[y * inside, x * inside], np.float32(unseen))
+        if self._size != self._full:
+            result = cv2.resize(result, self._full, interpolation=cv2.INTER_NEAREST_EXACT)
+        return np.asarray(result, np.float32)
+
+
+pinhole_for = lru_cache(maxsize=2)(Pinhole)

@@ -1,1 +1,0 @@
-"""ROS messages to frames and back. Live and recorded messages are treated alike, without ROS."""

@@ -1,0 +1,1 @@
+"""Safe control of base and head, and the motions that depth needs. Nothing here imports ROS."""

@@ -1,1 +1,0 @@
-"""The ROS 2 nodes. Only this package imports rclpy."""

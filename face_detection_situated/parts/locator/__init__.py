@@ -1,0 +1,1 @@
+"""Locating one face by its eyes, nose and mouth (after Robertson, 1994)."""

@@ -1,1 +1,0 @@
-"""Reading and writing bags, and running the detector over them."""

@@ -1,0 +1,1 @@
+"""Everything that knows ROS messages. Only `nodes` needs ROS installed."""

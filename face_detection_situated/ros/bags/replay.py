@@ -1,0 +1,149 @@
+"""Every image of a bag as a frame, through the same stream as a live node."""
+
+import itertools
+import math
+from collections import Counter
+from collections.abc import Iterator
+from contextlib import nullcontext
+from dataclasses import dataclass
+from pathlib import Path
+
+from face_detection_situated.base.errors import InputError
+from face_detection_situated.formats.camera_file import read_camera
+from face_detection_situated.geometry.camera import Camera
+from face_detection_situated.mapping.room_map import RoomMap
+from face_detection_situated.pipeline import FacePipeline, FrameResult
+from face_detection_situated.ros.bags.reader import Bag
+from face_detection_situated.ros.bags.topics import Topics, find_roles
+from face_detection_situated.ros.bags.writer import make
+from face_detection_situated.ros.messages.camera_info import is_rectified
+from face_detection_situated.ros.messages.headers import Message
+from face_detection_situated.ros.messages.room_cloud import room_from_cloud
+from face_detection_situated.ros.messages.sensors import info_message
+from face_detection_situated.ros.stream.camera_stream import CameraStream
+from face_detection_situated.ros.stream.settings import StreamSettings
+from face_detection_situated.ros.stream.synchroniser import SynchronisedMessages
+from face_detection_situated.search.frame import Frame
+
+MAX_PROBLEMS = 20  # distinct ones that are remembered
+
+
+@dataclass(frozen=True)
+class Recorded:
+    """One image of a bag: its frame, or the error that kept it from being one."""
+
+    image: Message
+    time: float
+    frame: Frame | None
+    error: str = ""
+    index: int = 0  # among the bag's images
+
+
+class Replay:
+    """The frames of one camera in a bag.
+
+    Attributes:
+        roles: The topic that serves as each input.
+        stream: That of the latest pass over the bag.
+        room: The latest room map in that pass, if the bag has one.
+        problems: How often each (input, cause) has occurred so far.
+    """
+
+    def __init__(
+        self, bag: Bag, topics: Topics, settings: StreamSettings, calibration: Path | None = None
+    ) -> None:
+        """The file `calibration`, if given, stands in for the bag's CameraInfo."""
+        self.bag, self.settings = bag, settings
+        self.roles = find_roles(bag, topics)
+        self.camera: Camera | None = None
+        if calibration is not None:
+            self.camera = read_camera(calibration, rectified=is_rectified(self.roles["image"]))
+            self.roles.pop("info", None)
+        self.stream = CameraStream(settings)
+        self.room: RoomMap | None = None
+        self.problems: Counter[tuple[str, str]] = Counter()
+        if bag.cut_short:
+            self.note("the bag was cut short", f"it still holds {len(self)} images")
+
+    def __len__(self) -> int:
+        return self.bag.counts[self.roles["image"]]
+
+    def __iter__(self) -> Iterator[Recorded]:
+        return self.frames()
+
+    def frames(self, step: int = 1) -> Iterator[Recorded]:
+        """Yield every `step`th image."""
+        self._start()
+        roles, indices = (
+            {topic: role for role, topic in self.roles.items()},
+            itertools.count(0, step),
+        )
+        images = 0
+        for topic, time, message in self.bag.messages(roles):
+            if roles[topic] != "image" or images % step == 0:
+                self._add(roles[topic], message, time)
+            images += roles[topic] == "image"
+            yield from map(self._decode, self.stream.ready(time), indices)
+        yield from map(self._decode, self.stream.ready(math.inf), indices)
+
+    def track(self, pipeline: FacePipeline) -> Iterator[tuple[Recorded, FrameResult | None]]:
+        """Yield each image with what the pipeline found, unless it could not be decoded."""
+        for recorded in self:
+            frame = recorded.frame
+            yield recorded, None if frame is None else self.process(pipeline, frame)
+
+    def process(self, pipeline: FacePipeline, frame: Frame) -> FrameResult:
+        """Give the latest frame to a pipeline, with the bag's room map and TF."""
+        if self.room is not None:
+            pipeline.room = self.room
+        return pipeline.process(frame, self.stream.fixed_frame_in)
+
+    def _start(self) -> None:
+        """Begin a pass with what does not change, which may follow the first images in the bag."""
+        image, depth = self.roles["image"], self.roles.get("depth", "")
+        recorded = frozenset(self.roles) & {"depth", "tf"}
+        self.stream, self.room = CameraStream(self.settings, image, depth, recorded=recorded), None
+        if self.camera is not None:
+            self.stream.add("info", info_message(make, None, self.camera), 0)
+        for role in self.roles.keys() & {"info", "depth_info"}:
+            if first := self.bag.first(self.roles[role]):
+                self.stream.add(role, first, 0)
+        for time, message in self._static_tf():
+            self._add("tf_static", message, time)
+
+    def _static_tf(self) -> Iterator[tuple[float, Message]]:
+        """Yield what was latched. A split bag has that in its first file alone."""
+        topic, beginning = self.roles.get("tf_static"), self.bag.beginning()
+        with Bag(beginning) if beginning and not topic else nullcontext(self.bag) as bag:
+            for _, time, message in bag.messages(
+                [topic or f"{self.roles.get('tf', '/tf')}_static"]
+            ):
+                yield time, message
+
+    def _add(self, role: str, message: Message, time: float) -> None:
+        try:
+            if isinstance(message, InputError):
+                raise message
+            if role == "room":
+                self.room = room_from_cloud(message)
+            else:
+                self.stream.add(role, message, time)
+        except InputError as error:
+            self.note(role, str(error))
+
+    def _decode(self, messages: SynchronisedMessages, index: int) -> Recorded:
+        try:
+            decoded = self.stream.decode(messages)
+        except InputError as error:
+            self.note("image", str(error))
+            return Recorded(messages.image, messages.received, None, str(error), index)
+        if messages.depth is None and "depth" in self.roles:
+            self.note("depth", "no depth was recorded near the image's stamp")
+        for name, problem in decoded.problems.items():
+            self.note(name, problem)
+        return Recorded(messages.image, messages.received, decoded.frame, index=index)
+
+    def note(self, name: str, problem: str) -> None:
+        """Count a problem with one input."""
+        if (name, problem) in self.problems or len(self.problems) < MAX_PROBLEMS:
+            self.problems[name, problem] += 1

@@ -1,0 +1,1 @@
+"""Converting between ROS messages and arrays, cameras and faces."""

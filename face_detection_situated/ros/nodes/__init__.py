@@ -1,0 +1,1 @@
+"""The nodes. Each converts its input, calls the core once and publishes."""

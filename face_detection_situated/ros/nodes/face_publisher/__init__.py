@@ -1,0 +1,1 @@
+"""The `face_publisher` node and its outputs."""

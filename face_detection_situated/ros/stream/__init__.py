@@ -1,0 +1,1 @@
+"""One camera's messages, live or recorded, as frames."""

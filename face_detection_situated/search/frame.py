@@ -1,0 +1,77 @@
+"""Everything known at the moment of one image."""
+
+import math
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+from numpy.typing import ArrayLike, NDArray
+
+from face_detection_situated.base.arrays import Bytes, Doubles
+from face_detection_situated.base.errors import InputError
+from face_detection_situated.geometry.camera import Camera, as_image
+from face_detection_situated.geometry.depth_image import DepthImage
+from face_detection_situated.geometry.ground import Ground
+from face_detection_situated.geometry.poses import Pose, as_pose
+from face_detection_situated.mapping.room_map import RoomMap
+
+
+@dataclass(frozen=True, init=False, eq=False, repr=False)
+class Frame:
+    """An image with whatever else is known. A missing input only removes its constraint.
+
+    A frame is immutable. `dataclasses.replace(frame, depth=None)` gives a changed copy.
+
+    Attributes:
+        image: uint8, BGR or grey.
+        camera: The image's calibration. Without it nothing else constrains the search.
+        depth: Live depth in metres, registered to the image, NaN or 0 where unknown.
+        ground: The floor.
+        stamp: Seconds. A `Tracker` assumes 30 Hz without it.
+        pose: 4 x 4, from the optical frame to a fixed frame.
+        room: The room's static depth in that fixed frame. It needs `pose`.
+        up: Which way is up in the optical frame, for a turned camera. `ground` implies it.
+    """
+
+    image: Bytes
+    camera: Camera | None
+    depth: NDArray[Any] | DepthImage | None
+    ground: Ground | None
+    stamp: float | None
+    pose: Pose | None
+    room: RoomMap | None
+    up: Doubles | None
+
+    def __init__(
+        self,
+        image: NDArray[Any],
+        camera: Camera | None = None,
+        depth: NDArray[Any] | DepthImage | None = None,
+        ground: Ground | None = None,
+        stamp: float | None = None,
+        *,
+        pose: ArrayLike | None = None,
+        room: RoomMap | None = None,
+        up: ArrayLike | None = None,
+    ) -> None:
+        image = as_image(image, camera)
+        if stamp is not None and not math.isfinite(stamp):
+            raise InputError(f"the stamp must be a finite number of seconds, not {stamp}")
+        if depth is not None:
+            DepthImage.check(depth, image.shape[1], image.shape[0])
+        vars(self).update(
+            image=image,
+            camera=camera,
+            depth=depth,
+            ground=ground,
+            stamp=stamp,
+            pose=None if pose is None else as_pose(pose),
+            room=room,
+            up=ground.up if ground else None if up is None else Ground(up, 0).up,
+        )
+
+    @cached_property
+    def depth_image(self) -> DepthImage | None:
+        """`depth`, in the form that the search reads."""
+        height, width = self.image.shape[:2]
+        return None if self.depth is None else DepthImage.of(self.depth, width, height)

@@ -1,0 +1,1 @@
+"""Rendered rooms, people and boards."""

@@ -1,1 +1,0 @@
-"""Rooms and faces with known truth, for the demo, tests and benchmarks."""
