@@ -26,6 +26,7 @@ setup(
             f"depth_capture = {NAME}.ros.nodes.depth_capture.node:main",
             f"face_detector = {NAME}.ros.nodes.face_detector:main",
             f"face_publisher = {NAME}.ros.nodes.face_publisher.node:main",
+            f"faces = {NAME}.ros.nodes.faces:main",
         ]
     },
 )

@@ -12,9 +12,9 @@ from face_detection_situated import Camera
 from face_detection_situated.base.arrays import Bytes
 from face_detection_situated.calibration import Board, Placement
 from face_detection_situated.geometry.poses import OPTICAL_TO_BODY, Pose, from_angles, inverse
-from face_detection_situated.ros.messages.detections import Maker
 from face_detection_situated.ros.messages.headers import Message
 from face_detection_situated.ros.messages.sensors import (
+    Maker,
     header_message,
     image_message,
     info_message,

@@ -11,7 +11,8 @@ from pathlib import Path
 from benchmarks import composed
 from face_detection_situated import Frame
 from face_detection_situated.evaluation.data import DATA, YUNET
-from face_detection_situated.ros.bags.writer import make, writing_bag
+from face_detection_situated.ros.bags.writer import writing_bag
+from face_detection_situated.ros.messages.cdr import make
 from face_detection_situated.simulation.rendering.robot_topics import robot_messages, static_tf
 
 # A small parent, since a child's peak memory starts from its parent's.

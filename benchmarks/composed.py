@@ -104,6 +104,18 @@ def moving_clip(lens: Camera, seed: int, rate: float, seconds: float) -> Iterato
         yield _labelled(replace(shot, frame=frame))
 
 
+def crowd(lens: Camera, count: int, rate: float, seconds: float) -> list[Frame]:
+    """Return the frames of a camera that pans slowly over a row of people, all in view."""
+    random, eye = np.random.default_rng(count), (0, 0, 1.25)
+    places = enumerate(np.linspace(-1.5, 1.5, count))
+    people = [_figure(random).stand(3 + 0.4 * (index % 2), y, eye) for index, y in places]
+    times = np.arange(0, seconds, 1 / rate).tolist()
+    poses = [camera_pose(eye, 0.08 * math.sin(3 * time)) for time in times]
+    return [
+        shoot(_room(0), people, lens, *at, noise=2).frame for at in zip(poses, times, strict=True)
+    ]
+
+
 def turning_over(example: Example, rate: float, seconds: float) -> Iterator[Labelled]:
     """Yield what a camera would see if it turned from side to side in front of a real frame."""
     real = example.frame()

@@ -14,10 +14,15 @@ from typing import Any
 import rclpy
 from rclpy.executors import SingleThreadedExecutor
 from rclpy.qos import DurabilityPolicy, QoSProfile, ReliabilityPolicy
+from rclpy.serialization import deserialize_message
 
 from benchmarks.launch_files import read_launch
+from face_detection_situated import Face
 from face_detection_situated.base import processes
+from face_detection_situated.ros.messages.detections import OUTPUTS
 from face_detection_situated.ros.messages.headers import Message
+from face_detection_situated.ros.nodes.endpoints import polled_subscription
+from face_detection_situated.ros.nodes.rclpy_internals import Waiter, take
 from face_detection_situated.ros.nodes.ros_messages import make, message_type
 from face_detection_situated.simulation.rendering.robot_topics import (
     DEPTH_TOPIC,
@@ -53,6 +58,9 @@ class LiveRobot:
         self.heard: dict[str, list[Message]] = defaultdict(list)
         self.heard_at: dict[str, list[float]] = defaultdict(list)
         self._processes: list[subprocess.Popen[bytes]] = []
+        self.tapped: dict[str, list[tuple[float, bytes]]] = {}
+        self._taps: dict[str, Any] = {}
+        self._waiter = Waiter(self._context)
         if own_camera:
             self.publish([("/tf_static", static_tf(make))])
 
@@ -107,6 +115,13 @@ class LiveRobot:
             self.advertise([(topic, message)])
             self.publishers[topic].publish(message)
 
+    def publish_faces(self, header: Message, faces: Sequence[Face]) -> None:
+        """Send what a detector would say of these faces."""
+        self.publish(
+            (f"/{topic}", deserialize_message(build(header, faces), message_type(kind)))
+            for topic, (kind, build) in OUTPUTS.items()
+        )
+
     def listen(self, topic: str, kind: str, qos: Any = 100) -> Any:
         """Collect a topic's messages in `heard`; return the subscription."""
 
@@ -115,6 +130,30 @@ class LiveRobot:
             self.heard_at[topic].append(time.monotonic())
 
         return self.node.create_subscription(message_type(kind), topic, keep, qos)
+
+    def tap(self, topic: str, kind: str) -> list[tuple[float, bytes]]:
+        """Collect a topic's serialised messages, with their times, during `take_until`."""
+        if topic not in self._taps:
+            self._taps[topic] = polled_subscription(self.node, kind, topic, 100)
+        return self.tapped.setdefault(topic, [])
+
+    def take_until(self, end: float) -> None:
+        """Listen to the taps, at little cost, until a time on the monotonic clock."""
+        while True:
+            for topic, subscription in self._taps.items():
+                self.tapped[topic] += [
+                    (time.monotonic(), data) for data, _ in take(subscription, 100)
+                ]
+            if (left := end - time.monotonic()) <= 0:
+                return
+            self._waiter.wait(
+                [each for t, each in self._taps.items() if t.startswith("/faces/")], left
+            )
+
+    def adopt(self, process: subprocess.Popen[bytes]) -> subprocess.Popen[bytes]:
+        """Watch a process, and end it with this robot."""
+        self._processes.append(process)
+        return process
 
     def spin(self, seconds: float) -> None:
         """Listen for a while."""

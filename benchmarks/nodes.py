@@ -1,29 +1,41 @@
-"""The whole node at 30 Hz, beside the same node running the peer: `python -m benchmarks.nodes`."""
+"""What a launch costs beside a plain node: `python -m benchmarks.nodes [CASE...]`.
 
+Every thread of every process counts. The contenders take turns on the same traffic, one at a time.
+"""
+
+import argparse
+import json
 import re
-import time
+import statistics
+import struct
+import subprocess
+import sys
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from functools import cache
 from pathlib import Path
 
+import cv2
 import numpy as np
 
 from benchmarks import composed
-from benchmarks.live_robot import TOPICS, LiveRobot
-from face_detection_situated import Frame
+from benchmarks.live_robot import LiveRobot
+from benchmarks.traffic import RATE, Traffic
+from face_detection_situated import Camera, Frame, Ground
+from face_detection_situated.base import processes
 from face_detection_situated.evaluation.data import DATA, YUNET
-from face_detection_situated.evaluation.labelled import read_examples
 from face_detection_situated.geometry.poses import facing_origin
-from face_detection_situated.ros.messages.detections import DETECTIONS_2D
-from face_detection_situated.ros.messages.headers import seconds
-from face_detection_situated.ros.nodes.ros_messages import make
-from face_detection_situated.simulation.rendering.robot_topics import robot_messages
+from face_detection_situated.ros.messages import humans
+from face_detection_situated.ros.messages.cdr import deserialise
+from face_detection_situated.ros.messages.detections import DETECTIONS_2D, DETECTIONS_3D
+from face_detection_situated.ros.messages.markers import MARKERS
+from face_detection_situated.ros.nodes.face_publisher.humans import TOPICS as FACE_TOPICS
+from face_detection_situated.ros.stream.transforms import TF_MESSAGE
+from face_detection_situated.simulation.rendering.robot_topics import DEPTH_TOPIC
 
-RATE, FRAMES = 30, 300
-BOXES = "/faces/detections"
-NODES = {
-    "builtin": ("face_detector", []),
-    "yunet": ("face_detector", ["-p", f"model:={YUNET}"]),
-    "whole-frame YuNet": ("benchmarks.peer_node", []),
-}
+ROUNDS, WARM_UP, SECONDS = 3, 2, 5
+CLASSROOM = range(100, 118)  # consecutive frames in which three or four people walk about
+TRACKED = "/humans/faces/tracked"
 
 
 def cpu_seconds(pid: int) -> float:
@@ -34,66 +46,143 @@ def cpu_seconds(pid: int) -> float:
 
 def peak_megabytes(pid: int) -> float:
     """Return the most memory that a process has held."""
-    return (
-        int(re.findall(r"VmHWM:\s*(\d+)", Path(f"/proc/{pid}/status").read_text())[0]) * 1024 / 1e6
-    )
+    status = Path(f"/proc/{pid}/status").read_text()
+    return int(re.findall(r"VmHWM:\s*(\d+)", status)[0]) * 1024 / 1e6
 
 
+@cache
 def real_frames() -> list[Frame]:
-    """Return the consecutive real frames, there and back, posed over their floor."""
-    examples = [
-        e for e in read_examples(DATA / "rgbd_people") if e.record.get("sequence") == "confusao"
-    ]
-    frames = [e.frame() for e in examples if 100 <= e.record["frame"] <= 117]
-    ground, pose = frames[0].ground, np.eye(4)
+    """Return consecutive real RGB-D frames, posed over their floor."""
+    clips = json.loads((DATA / "videos/annotations.json").read_text())
+    clip = next(clip for clip in clips if clip["name"] == "classroom")
+    camera = Camera(640, 480, *(clip[name] for name in ("fx", "fy", "cx", "cy")))
+    ground, pose, frames = Ground(**clip["ground"]), np.eye(4), []
     pose[:3, :3] = facing_origin(np.cross(ground.up, (1, 0, 0)), ground.up)[:3, :3].T
     pose[2, 3] = ground.height
-    return [Frame(f.image, f.camera, f.depth, pose=pose) for f in frames + frames[-2:0:-1]]
+    for stem in (DATA / "videos" / clip["folder"] / f"{index:04}" for index in CLASSROOM):
+        depth = cv2.imread(f"{stem}_depth.png", cv2.IMREAD_UNCHANGED) / clip["depth_scale"]
+        frames.append(Frame(cv2.imread(f"{stem}.jpg"), camera, depth, pose=pose))
+    return frames
 
 
-def measure(module: str, arguments: list[str], frames: list[Frame]) -> str:
-    """Return one row of the table."""
-    messages = [list(robot_messages(make, frame)) for frame in frames]
-    sent: dict[int, float] = {}
+@cache
+def composed_frames(width: int, height: int) -> list[Frame]:
+    """Return a second of a driving, panning robot among three walkers."""
+    return [frame for frame, _ in composed.moving_clip(composed.camera(width, height), 0, RATE, 1)]
 
-    def play() -> None:
-        index = len(sent)
-        stamp = divmod(1000 * 10**9 + index * 10**9 // RATE, 10**9)
-        for _, message in messages[index % len(messages)]:
-            for part in getattr(message, "transforms", [message]):
-                part.header.stamp.sec, part.header.stamp.nanosec = stamp
-        *others, image = messages[index % len(messages)]
-        robot.publish(others)
-        sent[index] = time.monotonic()
-        robot.publish([image])
 
+@dataclass(frozen=True)
+class Case:
+    """Some traffic, and how our nodes are launched and listened to."""
+
+    traffic: Callable[[], Traffic]
+    launch: str = "detect"
+    arguments: dict[str, str] = field(default_factory=dict)
+    listeners: dict[str, str] = field(default_factory=dict)
+
+
+def _vga(**options: int) -> Callable[[], Traffic]:
+    return lambda: Traffic(real_frames(), **options)
+
+
+CASES = {
+    "640x480": Case(_vga()),
+    "1,000 TF a second": Case(_vga(tf_rate=1000)),
+    "1 kHz clock": Case(_vga(clock_rate=1000), arguments={"use_sim_time": "true"}),
+    "ten faces": Case(lambda: Traffic(composed.crowd(composed.camera(640, 480), 10, RATE, 1))),
+    "TF listener": Case(_vga(), listeners={"/tf": TF_MESSAGE}),
+    "markers": Case(_vga(), listeners={"/faces/markers": MARKERS}),
+    "REP-155 with crops": Case(_vga(), listeners={TRACKED: humans.IDS}),
+    "robot.launch.xml": Case(_vga(), launch="robot"),
+    "1280x720": Case(lambda: Traffic(composed_frames(1280, 720))),
+    "1920x1080": Case(lambda: Traffic(composed_frames(1920, 1080))),
+    "640x480 JPEG": Case(_vga(jpeg=True)),
+    "1920x1080 JPEG": Case(lambda: Traffic(composed_frames(1920, 1080), jpeg=True)),
+}
+
+
+@dataclass(frozen=True)
+class Figures:
+    """What one contender cost in one turn."""
+
+    milliseconds: float  # of CPU, for each frame that it answered
+    dropped: int
+    delay: float  # the median, in milliseconds
+    megabytes: float
+
+
+def _start(robot: LiveRobot, who: str, case: Case, image: str) -> list[subprocess.Popen[bytes]]:
+    if who == "ours":
+        for topic, kind in case.listeners.items():
+            robot.tap(topic, kind)
+        return robot.launch(case.launch, image=image, depth=DEPTH_TOPIC, **case.arguments)
+    command = [sys.executable, str(Path(__file__).with_name("plain_node.py")), str(YUNET)]
+    command += ["--colour-only"] if who == "colour only" else []
+    command += ["--ros-args", "-r", f"image:={image}", "-r", f"depth:={DEPTH_TOPIC}"]
+    command += [word for pair in case.arguments.items() for word in ("-p", ":=".join(pair))]
+    return [robot.adopt(processes.start(command))]
+
+
+def _play(robot: LiveRobot, traffic: Traffic, seconds: int) -> None:
+    """Play, and subscribe to each new face's topics as a REP-155 client does."""
+    for _ in range(seconds * 5):
+        traffic.play(robot, 0.2)
+        for _, data in robot.tapped.get(TRACKED, [])[-1:]:
+            for name in deserialise(data, humans.IDS).ids:
+                for topic in ("roi", "landmarks", "cropped"):
+                    robot.tap(f"/humans/faces/{name}/{topic}", FACE_TOPICS[topic])
+
+
+def measure(who: str, case: Case, traffic: Traffic) -> Figures:
+    """Run one contender for one turn."""
+    topic, kind = (
+        ("/faces/fixed", DETECTIONS_3D) if who == "ours" else ("/faces/detections", DETECTIONS_2D)
+    )
     with LiveRobot() as robot:
-        process = robot.start(module, [*TOPICS, "--log-level", "error", *arguments])
-        robot.listen(BOXES, DETECTIONS_2D)
-        robot.until(lambda: robot.heard[BOXES][30:], play)
-        first, cpu, start = len(sent), cpu_seconds(process.pid), time.monotonic()
-        for index in range(FRAMES):
-            play()
-            robot.spin(start + (index + 1) / RATE - time.monotonic())
-        share = (cpu_seconds(process.pid) - cpu) / (time.monotonic() - start)
-        robot.spin(0.5)
-        indices = [round((seconds(message) - 1000) * RATE) for message in robot.heard[BOXES]]
-        pairs = zip(indices, robot.heard_at[BOXES], strict=True)
-        delays = [1e3 * (at - sent[index]) for index, at in pairs if index >= first]
-        return (
-            f"{FRAMES - len(delays)} of {FRAMES} | {np.median(delays):.1f} | {share:.1%} "
-            f"| {peak_megabytes(process.pid):.0f}"
+        pids = [process.pid for process in _start(robot, who, case, traffic.image_topic)]
+        answers = robot.tap(topic, kind)
+        robot.until(lambda: answers, lambda: traffic.play(robot, 0.2))
+        _play(robot, traffic, WARM_UP)
+        traffic.sent.clear()
+        before = sum(map(cpu_seconds, pids))
+        _play(robot, traffic, SECONDS)
+        used, sent = sum(map(cpu_seconds, pids)) - before, dict(traffic.sent)
+        _play(robot, traffic, 1)
+        stamps = ((at, *struct.unpack_from("<iI", data, 4)) for at, data in answers)
+        heard = {sec * 10**6 + nanosec // 1000: at for at, sec, nanosec in stamps}
+        delays = [1e3 * (heard[stamp] - at) for stamp, at in sent.items() if stamp in heard]
+        return Figures(
+            1e3 * used / max(len(delays), 1),
+            len(sent) - len(delays),
+            statistics.median(delays or [np.nan]),
+            sum(map(peak_megabytes, pids)),
         )
 
 
 def main() -> None:
-    """Print the table for the node."""
-    print("| Input | Model | Dropped | Median ms, in to out | Share of a core | Peak MB |")
-    print("| --- " * 6 + "|")
-    large = [frame for frame, _ in composed.moving_clip(composed.camera(1280, 720), 0, RATE, 1)]
-    for title, frames in (("640x480", real_frames()), ("1280x720", large + large[-2:0:-1])):
-        for name, (module, arguments) in NODES.items():
-            print(f"| {title} RGB-D | {name} | {measure(module, arguments, frames)} |")
+    """Print the table."""
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("cases", nargs="*", metavar="CASE", help=f"Some of: {'; '.join(CASES)}.")
+    print(
+        "| Case | Ours (ms) | Share of a core | Plain (ms) | Ratio | Colour only (ms) | Ratio "
+        "| Dropped | Delay (ms) | MB |\n" + "| --- " * 10 + "|"
+    )
+    for name in parser.parse_args().cases or CASES:
+        case, contenders = CASES[name], ("ours", "plain", "colour only")
+        traffic = case.traffic()
+        turns = [{who: measure(who, case, traffic) for who in contenders} for _ in range(ROUNDS)]
+        ours, plain, colour = (
+            statistics.mean(turn[who].milliseconds for turn in turns) for who in contenders
+        )
+        own = [turn["ours"] for turn in turns]
+        print(
+            f"| {name} | {ours:.2f} | {ours * RATE / 1e3:.0%} | {plain:.2f} | {plain / ours:.1f}x "
+            f"| {colour:.2f} | {colour / ours:.1f}x "
+            f"| {sum(each.dropped for each in own)} of {ROUNDS * SECONDS * RATE} "
+            f"| {statistics.median(each.delay for each in own):.1f} "
+            f"| {max(each.megabytes for each in own):.0f} |",
+            flush=True,
+        )
 
 
 if __name__ == "__main__":

@@ -1,32 +1,26 @@
-"""`face_publisher`: its head pose, its CPU time, and its memory as people come and go.
+"""`face_publisher`: its head pose, and its memory as people come and go.
 
 python -m benchmarks.publisher
 """
 
 import itertools
-import os
-import tempfile
 from dataclasses import replace
-from pathlib import Path
 
 import cv2
 import numpy as np
 
 from benchmarks.live_robot import LiveRobot
+from benchmarks.nodes import peak_megabytes
 from face_detection_situated import Detector, Face, Frame
 from face_detection_situated.evaluation.data import DATA
 from face_detection_situated.evaluation.portraits import labelled_parts, read_grey, records
-from face_detection_situated.parts.enrolment import sole_face
-from face_detection_situated.parts.gallery import editing_gallery
 from face_detection_situated.parts.head_pose import head_rotation
 from face_detection_situated.ros.messages import humans
-from face_detection_situated.ros.messages.detections import OUTPUTS
 from face_detection_situated.ros.messages.sensors import header_message, image_message
-from face_detection_situated.ros.nodes.face_publisher.humans import TOPICS
 from face_detection_situated.ros.nodes.ros_messages import make
 from face_detection_situated.simulation.rendering.people import stock_portrait
 
-FRAMES, RATE, VISITORS = 150, 30, 3000
+RATE, VISITORS = 30, 3000
 STAMPS = (1000 + step / RATE for step in itertools.count())
 
 
@@ -47,20 +41,11 @@ def print_yaws(detector: Detector) -> None:
         print(f"| {name} | {len(values)} | {np.percentile(values, [10, 50, 90]).round()} |")
 
 
-def usage(pid: int) -> np.ndarray:
-    """Return a process's CPU time in milliseconds and its resident megabytes."""
-    fields = Path(f"/proc/{pid}/stat").read_text().split()
-    ticks, pages = int(fields[13]) + int(fields[14]), int(fields[23])
-    return np.array(
-        [1e3 * ticks / os.sysconf("SC_CLK_TCK"), pages * os.sysconf("SC_PAGESIZE") / 1e6]
-    )
-
-
 def play(robot: LiveRobot, image: np.ndarray, faces: list[Face]) -> None:
     """Publish one frame with its faces, and wait for the next one's turn."""
     header = header_message(make, next(STAMPS), "camera")
     robot.publish([("/image", image_message(make, header, image, "bgr8"))])
-    robot.publish((f"/{name}", build(make, header, faces)) for name, (_, build) in OUTPUTS.items())
+    robot.publish_faces(header, faces)
     robot.spin(1 / RATE)
     robot.heard.clear()
 
@@ -76,27 +61,6 @@ def main() -> None:
         position=np.array([0, 0, 1.0]),
         covariance=np.eye(3),
     )
-    with tempfile.TemporaryDirectory() as folder:
-        with editing_gallery(gallery := Path(folder, "people.json")) as people:
-            people["Grace"] = [sole_face(image, detector)]
-        for name, topics, options in (
-            ("no subscriber", {}, []),
-            ("all four topics of the face", TOPICS, []),
-            ("a gallery", {}, ["-p", f"gallery:={gallery}"]),
-        ):
-            with LiveRobot() as robot:
-                pid = robot.start("face_publisher", options).pid
-                for topic, kind in topics.items():
-                    robot.listen(f"/humans/faces/a/{topic}", kind)
-                robot.until(
-                    lambda: robot.node.count_publishers("/humans/faces/a/roi"),
-                    lambda: play(robot, image, [face]),
-                )
-                for _ in range(2):  # the first pass warms up
-                    before = usage(pid)
-                    for _ in range(FRAMES):
-                        play(robot, image, [face])
-                print(f"{name}: {(usage(pid) - before)[0] / FRAMES:.1f} ms a frame")
     with LiveRobot() as robot:
         pid = robot.start("face_publisher", ["-p", "track_timeout:=0.1"]).pid
         robot.listen("/humans/faces/tracked", humans.IDS)
@@ -104,7 +68,7 @@ def main() -> None:
         for count in range(3 * VISITORS + 1):
             play(robot, image[:48, :64], [replace(face, id=f"v{count}")])
             if count % VISITORS == 0:
-                print(f"after {count} people: {usage(pid)[1]:.0f} MB", flush=True)
+                print(f"after {count} people: {peak_megabytes(pid):.0f} MB", flush=True)
 
 
 if __name__ == "__main__":

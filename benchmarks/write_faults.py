@@ -13,7 +13,8 @@ from pathlib import Path
 
 from face_detection_situated import Frame
 from face_detection_situated.evaluation.data import DATA
-from face_detection_situated.ros.bags.writer import make, writing_bag
+from face_detection_situated.ros.bags.writer import writing_bag
+from face_detection_situated.ros.messages.cdr import make
 from face_detection_situated.simulation.rendering.captures import target_capture
 from face_detection_situated.simulation.rendering.robot_topics import robot_messages, static_tf
 

@@ -1,7 +1,7 @@
 <launch>
   <arg name="image" default="image" description="The camera's unrectified images, raw or compressed."/>
   <arg name="camera_info" default="camera_info" description="Their CameraInfo, if it is not beside the images."/>
-  <arg name="set_camera_info" default="set_camera_info" description="The driver's service, if it is not beside the images."/>
+  <arg name="set_camera_info" default="set_camera_info" description="The driver's service, if it is neither beside the images nor under the driver's name."/>
   <arg name="depth" default="depth" description="Depth images, for a mount with no board."/>
   <arg name="depth_info" default="depth/camera_info" description="The depth's CameraInfo, if it is not beside the depth."/>
   <arg name="method" default="lens" description="lens, or mount."/>
@@ -12,6 +12,8 @@
   <arg name="namespace" default="" description="One for each camera."/>
   <arg name="config" default="$(find-pkg-share face_detection_situated)/config/camera_calibration.yaml" description="The other parameters."/>
   <arg name="use_sim_time" default="false" description="Take the time from /clock."/>
+  <arg name="tf" default="/tf" description="The robot's TF, such as /robot1/tf."/>
+  <arg name="tf_static" default="$(var tf)_static" description="Its static TF."/>
 
   <node pkg="face_detection_situated" exec="camera_calibration" name="camera_calibration" namespace="$(var namespace)" output="screen">
     <param from="$(var config)"/>
@@ -26,5 +28,7 @@
     <remap from="set_camera_info" to="$(var set_camera_info)"/>
     <remap from="depth" to="$(var depth)"/>
     <remap from="depth/camera_info" to="$(var depth_info)"/>
+    <remap from="/tf" to="$(var tf)"/>
+    <remap from="/tf_static" to="$(var tf_static)"/>
   </node>
 </launch>

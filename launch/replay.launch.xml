@@ -24,5 +24,5 @@
   <!-- The player refuses a delay of 0. -->
   <let name="player_delay" value="$(eval '$(var delay) or 0.001')"/>
   <!-- Only the camera and TF are played: a recorded velocity command must not drive a robot. -->
-  <executable name="bag" output="screen" cmd="ros2 bag play $(var bag) --clock 100 --rate $(var rate) --delay $(var player_delay) --topics /tf /tf_static $(var image) $(var camera_info) $(var depth) $(var depth_info)"/>
+  <executable name="bag" output="screen" cmd="ros2 bag play $(var bag) --clock 100 --rate $(var rate) --delay $(var player_delay) --topics $(var tf) $(var tf_static) $(var image) $(var camera_info) $(var depth) $(var depth_info)"/>
 </launch>

@@ -14,6 +14,9 @@
   <arg name="namespace" default="" description="One for each camera."/>
   <arg name="config" default="$(find-pkg-share face_detection_situated)/config/robot.yaml" description="The nodes' other parameters."/>
   <arg name="use_sim_time" default="false" description="Take the time from /clock."/>
+  <arg name="tf" default="/tf" description="The robot's TF, such as /robot1/tf."/>
+  <arg name="tf_static" default="$(var tf)_static" description="Its static TF."/>
+  <arg name="set_camera_info" default="set_camera_info" description="The driver's service, if it is neither beside the images nor under the driver's name."/>
 
   <group>
     <push_ros_namespace namespace="$(var namespace)"/>
@@ -24,11 +27,11 @@
     <set_remap from="camera_info" to="$(var camera_info)"/>
     <set_remap from="depth" to="$(var depth)"/>
     <set_remap from="depth/camera_info" to="$(var depth_info)"/>
+    <set_remap from="/tf" to="$(var tf)"/>
+    <set_remap from="/tf_static" to="$(var tf_static)"/>
 
-    <node pkg="face_detection_situated" exec="face_detector" name="face_detector" output="screen">
-      <param from="$(var config)"/>
-    </node>
-    <node pkg="face_detection_situated" exec="face_publisher" name="face_publisher" output="screen">
+    <!-- This process holds face_detector and face_publisher. A name here would rename both. -->
+    <node pkg="face_detection_situated" exec="faces" output="screen">
       <param from="$(var config)"/>
     </node>
     <node pkg="face_detection_situated" exec="depth_capture" name="depth_capture" output="screen">
@@ -41,6 +44,7 @@
     </node>
     <node pkg="face_detection_situated" exec="camera_calibration" name="camera_calibration" output="screen" if="$(var calibrate)">
       <param from="$(var config)"/>
+      <remap from="set_camera_info" to="$(var set_camera_info)"/>
     </node>
   </group>
 </launch>

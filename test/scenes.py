@@ -7,7 +7,8 @@ import numpy as np
 from face_detection_situated import Camera, Frame
 from face_detection_situated.evaluation.scoring import matches
 from face_detection_situated.geometry.poses import camera_pose
-from face_detection_situated.ros.bags.writer import make, writing_bag
+from face_detection_situated.ros.bags.writer import writing_bag
+from face_detection_situated.ros.messages.cdr import make
 from face_detection_situated.simulation.rendering.people import Figure, stock_portrait
 from face_detection_situated.simulation.rendering.robot_topics import robot_messages, static_tf
 from face_detection_situated.simulation.rendering.rooms import room

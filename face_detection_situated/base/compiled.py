@@ -12,6 +12,7 @@ import llvmlite
 import numba
 import numba.extending
 from numba.core.caching import FunctionCache, IndexDataCacheFile
+from numba.core.runtime import rtsys
 from numba.core.serialize import dumps
 
 Function = TypeVar("Function", bound=Callable[..., Any])
@@ -65,6 +66,12 @@ class _Cache(FunctionCache):  # type: ignore[misc]
     def __init__(self, function: Callable[..., Any]) -> None:
         super().__init__(function)
         self._cache_file = _CheckedFiles(self.cache_path, self._impl.filename_base, _fingerprint())
+
+    def load_overload(self, signature: Any, context: Any) -> Any:
+        # Numba's own method first loads the whole compiler and SciPy's BLAS, which cost a third of
+        # a second and 40 MB. Finished machine code needs only the runtime.
+        rtsys.initialize(context)
+        return self._load_overload(signature, context)
 
     def save_overload(self, signature: Any, result: Any) -> None:
         with suppress(OSError):  # the disk is full or read-only

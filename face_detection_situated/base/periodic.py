@@ -1,4 +1,4 @@
-"""Work that is done now and then, by the frames' own clock."""
+"""Work that is done now and then."""
 
 import math
 

@@ -1,4 +1,4 @@
-"""Child processes that do not outlive their parent, even if it is killed."""
+"""This process's memory, and children that do not outlive it even if it is killed."""
 
 import ctypes
 import os
@@ -12,7 +12,16 @@ from functools import partial
 from typing import Any
 
 _PR_SET_PDEATHSIG = 1
-_prctl = ctypes.CDLL(None).prctl if sys.platform == "linux" else None
+_M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD = -1, -3
+_KEPT_BYTES = 32 << 20  # glibc's limit for the second
+_libc = ctypes.CDLL(None) if sys.platform == "linux" else None
+
+
+def keep_freed_memory() -> None:
+    """Have glibc reuse the memory of freed images, and not fault in new pages for each one."""
+    if mallopt := getattr(_libc, "mallopt", None):
+        mallopt(_M_MMAP_THRESHOLD, _KEPT_BYTES)
+        mallopt(_M_TRIM_THRESHOLD, _KEPT_BYTES)
 
 
 def end_with_parent(parent: int, number: int) -> None:
@@ -20,8 +29,8 @@ def end_with_parent(parent: int, number: int) -> None:
 
     The signal comes when the thread that started the child ends, so that thread must last.
     """
-    if _prctl is not None:
-        _prctl(_PR_SET_PDEATHSIG, ctypes.c_ulong(number))
+    if _libc is not None:
+        _libc.prctl(_PR_SET_PDEATHSIG, ctypes.c_ulong(number))
     if os.getppid() != parent:  # it ended before the request was made
         os._exit(1)
 

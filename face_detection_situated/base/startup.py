@@ -8,7 +8,7 @@ import os
 import signal
 import sys
 
-NODES = ("camera_calibration", "depth_capture", "face_detector", "face_publisher")
+NODES = ("camera_calibration", "depth_capture", "face_detector", "face_publisher", "faces")
 
 
 def exit_on_interrupt() -> None:

@@ -30,7 +30,8 @@ from face_detection_situated.ros.bags import run as running
 from face_detection_situated.ros.bags.reader import Bag
 from face_detection_situated.ros.bags.replay import Recorded, Replay
 from face_detection_situated.ros.bags.topics import Topics
-from face_detection_situated.ros.bags.writer import make, writing_bag
+from face_detection_situated.ros.bags.writer import writing_bag
+from face_detection_situated.ros.messages.cdr import make
 from face_detection_situated.ros.stream.settings import StreamSettings
 from face_detection_situated.search.coverage import coverage
 from face_detection_situated.simulation.rendering import demo_scene

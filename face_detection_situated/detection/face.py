@@ -2,9 +2,10 @@
 
 import math
 from dataclasses import dataclass, replace
+from operator import attrgetter
 
 from face_detection_situated.base.arrays import Doubles
-from face_detection_situated.geometry.poses import Pose, transform
+from face_detection_situated.geometry.poses import Pose
 
 SURE = 0.9  # a face with this score is seldom a false alarm
 LANDMARK_NAMES = ("left_eye", "right_eye", "nose", "mouth_left", "mouth_right")
@@ -58,5 +59,17 @@ class Face:
         """Return this face with its position and covariance in the frame that `pose` leads to."""
         if self.position is None or self.covariance is None:
             return self
-        covariance = pose[:3, :3] @ self.covariance @ pose[:3, :3].T
-        return replace(self, position=transform(pose, self.position), covariance=covariance)
+        turn = pose[:3, :3]
+        position, covariance = turn @ self.position + pose[:3, 3], turn @ self.covariance @ turn.T
+        # `replace` takes longer than the arithmetic.
+        return Face(
+            self.box, self.score, self.landmarks, position, covariance, *_after_covariance(self)
+        )
+
+    def enlarged(self, factor: int) -> "Face":
+        """Return this face in the pixels of an image that is so many times larger."""
+        x, y, width, height = (factor * value for value in self.box)
+        return replace(self, box=(x, y, width, height), landmarks=factor * self.landmarks)
+
+
+_after_covariance = attrgetter(*Face.__match_args__[Face.__match_args__.index("covariance") + 1 :])

@@ -5,7 +5,7 @@ import math
 import warnings
 from collections.abc import Callable
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import cv2
 import numpy as np
@@ -21,6 +21,12 @@ MAX_IMAGE_BYTES = 1 << 28
 WHITE_PERCENTILE = 99.5  # what is brighter may be hot pixels or glints
 WHITE_SAMPLES = 20_000
 
+_REDUCTIONS = {
+    1: 0,
+    2: cv2.IMREAD_REDUCED_GRAYSCALE_2,
+    4: cv2.IMREAD_REDUCED_GRAYSCALE_4,
+    8: cv2.IMREAD_REDUCED_GRAYSCALE_8,
+}  # beside IMREAD_ANYCOLOR these keep the colour
 _EXIF_ORIENTATION = 274
 _UPRIGHT: dict[int, Callable[[NDArray[Any]], NDArray[Any]]] = {
     2: np.fliplr,
@@ -52,8 +58,15 @@ def to_8_bits(image: NDArray[Any]) -> Bytes:
     return np.asarray(cv2.convertScaleAbs(image, alpha=2.0 ** (8 - bits)), np.uint8)
 
 
-def _header(data: Any, what: str, *, orientation: bool) -> int:
-    """Refuse a vast image before it is decoded. Return its EXIF orientation, if that is wanted."""
+class Header(NamedTuple):
+    """An image's width and height, or (1, 1) if they are unknown, and its EXIF orientation."""
+
+    size: tuple[int, int]
+    orientation: int
+
+
+def read_header(data: Any, what: str, *, orientation: bool = False) -> Header:
+    """Read an image's header, and refuse a vast image before it is decoded."""
     from PIL import Image  # noqa: PLC0415 - slow to import
 
     size, turn = (1, 1), 1
@@ -75,16 +88,20 @@ def _header(data: Any, what: str, *, orientation: bool) -> int:
     except Exception:  # OpenCV knows more formats, and has the last word
         pass
     check_image_size(*size)
-    return turn
+    return Header(size, turn)
 
 
-def decode_image(data: Any, what: str, *, upright: bool = False) -> NDArray[Any]:
+def decode_image(
+    data: Any, what: str, *, upright: bool = False, reduction: int = 1
+) -> NDArray[Any]:
     """Decode a PNG, a JPEG or the like, as BGR or grey at its own bit depth.
 
-    `what` names it in an error. With `upright`, it is turned as its EXIF tag says.
+    `what` names it in an error. With `upright`, it is turned as its EXIF tag says. A
+    `reduction` of 2, 4 or 8 spares a JPEG's decoder much of its work.
     """
-    turn = _header(data, what, orientation=upright)
+    turn = read_header(data, what, orientation=upright).orientation
     flags = cv2.IMREAD_ANYCOLOR | cv2.IMREAD_ANYDEPTH | cv2.IMREAD_IGNORE_ORIENTATION
+    flags |= _REDUCTIONS[reduction]
     try:
         image = cv2.imdecode(np.frombuffer(data, np.uint8), flags)
     except cv2.error:

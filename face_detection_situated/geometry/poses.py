@@ -1,6 +1,7 @@
 """Rigid transforms as 4 x 4 matrices, and quaternions as x, y, z, w."""
 
 import math
+from collections.abc import Iterable
 
 import cv2
 import numpy as np
@@ -43,10 +44,10 @@ def transform(pose: Pose, points: ArrayLike) -> Doubles:
     return np.asarray(np.asarray(points) @ pose[:3, :3].T + pose[:3, 3])
 
 
-def from_quaternion(translation: ArrayLike, quaternion: ArrayLike) -> Pose:
+def from_quaternion(translation: Iterable[float], quaternion: Iterable[float]) -> Pose:
     """Return the pose with this translation and rotation. The quaternion may have any length."""
-    x, y, z, w = np.asarray(quaternion, float).tolist()
-    tx, ty, tz = np.asarray(translation, float).tolist()
+    x, y, z, w = map(float, quaternion)
+    tx, ty, tz = map(float, translation)
     s = 2 / (x * x + y * y + z * z + w * w)
     return np.array(
         [
@@ -58,11 +59,19 @@ def from_quaternion(translation: ArrayLike, quaternion: ArrayLike) -> Pose:
     )
 
 
-def to_quaternion(pose: Pose) -> Doubles:
+def to_quaternion(pose: Pose) -> tuple[float, float, float, float]:
     """Return the rotation of `pose` as a unit quaternion."""
-    vector = cv2.Rodrigues(pose[:3, :3].copy())[0].ravel()
-    angle = float(np.linalg.norm(vector))
-    return np.append(vector * np.sinc(angle / (2 * math.pi)) / 2, math.cos(angle / 2))
+    (a, b, c, _), (d, e, f, _), (g, h, i, _) = pose[:3].tolist()
+    # Each row is the quaternion times one of its own parts. The largest part loses no precision.
+    rows = (
+        (1 + a - e - i, b + d, c + g, h - f),
+        (b + d, 1 - a + e - i, f + h, c - g),
+        (c + g, f + h, 1 - a - e + i, d - b),
+        (h - f, c - g, d - b, 1 + a + e + i),
+    )
+    x, y, z, w = rows[max(range(4), key=lambda part: rows[part][part])]
+    scale = math.copysign(1 / math.hypot(x, y, z, w), w)
+    return x * scale, y * scale, z * scale, w * scale
 
 
 def from_angles(translation: ArrayLike, roll: float = 0, pitch: float = 0, yaw: float = 0) -> Pose:

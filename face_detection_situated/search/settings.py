@@ -44,3 +44,9 @@ class Settings(Options):
                 raise InputError(
                     f"min_{quantity} ({low:g}) must be less than max_{quantity} ({high:g})"
                 )
+
+    @property
+    def least_focal_length(self) -> float:
+        """The focal length in pixels at which every face in range is wide enough to be found."""
+        pixels = max(self.min_face_pixels, Settings.min_face_pixels)
+        return pixels * self.max_range / self.min_head_breadth

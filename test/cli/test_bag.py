@@ -12,7 +12,7 @@ from scenes import SMALL, assert_near, changed, empty_room, person, shot, write_
 from face_detection_situated import Camera
 from face_detection_situated.geometry.poses import OPTICAL_TO_BODY, from_angles
 from face_detection_situated.ros.bags.reader import Bag
-from face_detection_situated.ros.bags.writer import make
+from face_detection_situated.ros.messages.cdr import make
 from face_detection_situated.ros.messages.detections import faces_from_messages
 from face_detection_situated.ros.messages.images import decode_depth
 from face_detection_situated.ros.messages.sensors import (

@@ -12,7 +12,8 @@ from rosbags.rosbag2 import CompressionFormat, CompressionMode, StoragePlugin, W
 from face_detection_situated import PlacePrior
 from face_detection_situated.ros.bags import salvage
 from face_detection_situated.ros.bags.reader import Bag
-from face_detection_situated.ros.bags.writer import BagWriter, make, writing_bag
+from face_detection_situated.ros.bags.writer import BagWriter, writing_bag
+from face_detection_situated.ros.messages.cdr import make
 from face_detection_situated.simulation.rendering.robot_topics import static_tf
 
 

@@ -13,7 +13,8 @@ from benchmarks.calibration_scenes import CAMERA, DRIVE, FLOOR_BOARD, LOOKS, Rob
 from face_detection_situated import Camera, read_camera
 from face_detection_situated.calibration import Board, write_camera
 from face_detection_situated.geometry.poses import camera_pose
-from face_detection_situated.ros.bags.writer import make, writing_bag
+from face_detection_situated.ros.bags.writer import writing_bag
+from face_detection_situated.ros.messages.cdr import make
 from face_detection_situated.simulation.rendering import rooms
 from face_detection_situated.simulation.rendering.boards import held_views
 from face_detection_situated.simulation.rendering.shots import shoot
@@ -165,4 +166,4 @@ def test_a_later_file_of_a_split_bag_has_the_first_ones_static_tf(fds, tmp_path)
         whole = write_bag(tmp_path / f"{part}", [frame], edit)
         shutil.copy(next(whole.glob("*.mcap")), tmp_path / f"run_{part}.mcap")
     _, printed, complaints = fds("calibrate", tmp_path / "run_1.mcap", *MOUNT)
-    assert "--child-frame-id camera_link" in printed and "no transform" not in complaints
+    assert "TF has 0.9" in printed and "no transform" not in complaints

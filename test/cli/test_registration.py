@@ -9,8 +9,9 @@ from scenes import assert_near
 
 from face_detection_situated import Camera
 from face_detection_situated.formats.camera_file import camera_yaml
-from face_detection_situated.ros.bags.writer import make, writing_bag
+from face_detection_situated.ros.bags.writer import writing_bag
 from face_detection_situated.ros.messages.camera_info import is_registered
+from face_detection_situated.ros.messages.cdr import make
 from face_detection_situated.simulation.rendering.robot_topics import static_tf
 
 

@@ -7,7 +7,7 @@ from face_detection_situated import InputError
 from face_detection_situated.formats.depth_file import write_depth
 from face_detection_situated.formats.image_file import read_image, write_image
 from face_detection_situated.formats.output_rules import holds, signature
-from face_detection_situated.ros.bags.writer import make
+from face_detection_situated.ros.messages.cdr import make
 from face_detection_situated.ros.messages.images import COMPRESSED, decode_colour
 from face_detection_situated.ros.messages.sensors import header_message, image_message
 from face_detection_situated.simulation.rendering.people import stock_portrait

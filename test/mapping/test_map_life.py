@@ -7,7 +7,7 @@ from scenes import EYE, SMALL, changed, empty_room, face_of, person, shot
 from face_detection_situated import InputError, RoomMap, Tracker
 from face_detection_situated.geometry.poses import camera_pose
 from face_detection_situated.pipeline import read_room
-from face_detection_situated.ros.bags.writer import make
+from face_detection_situated.ros.messages.cdr import make
 from face_detection_situated.ros.messages.room_cloud import cloud_message, room_from_cloud
 from face_detection_situated.ros.messages.sensors import header_message
 from face_detection_situated.simulation.rendering.rooms import block, mottled

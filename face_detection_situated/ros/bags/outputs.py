@@ -15,9 +15,9 @@ from face_detection_situated.detection.drawing import annotate
 from face_detection_situated.detection.records import face_record
 from face_detection_situated.pipeline import FrameResult
 from face_detection_situated.ros.bags.replay import Recorded
-from face_detection_situated.ros.bags.writer import make, writing_bag
+from face_detection_situated.ros.bags.writer import writing_bag
 from face_detection_situated.ros.messages.detections import OUTPUTS
-from face_detection_situated.ros.messages.headers import frame_of, nanoseconds, seconds
+from face_detection_situated.ros.messages.headers import frame_of, in_frame, seconds
 from face_detection_situated.ros.stream.settings import StreamSettings
 
 # Takes an image and its result, which is None if it could not be decoded.
@@ -87,11 +87,9 @@ def bag_output(path: Path, settings: StreamSettings) -> Iterator[Output]:
         if result is None:
             return
         faces = settings.in_image_frame(result.faces)
-        sec, nanosec = divmod(nanoseconds(recorded.image), 10**9)
-        stamp = make("builtin_interfaces/msg/Time", sec=sec, nanosec=nanosec)
-        header = make("std_msgs/msg/Header", stamp=stamp, frame_id=frame_of(recorded.image))
-        for topic, (_, build) in OUTPUTS.items():
-            bag.write(f"/{topic}", recorded.time, build(make, header, faces))
+        header = in_frame(recorded.image.header, frame_of(recorded.image))
+        for topic, (kind, build) in OUTPUTS.items():
+            bag.write_serialised(f"/{topic}", recorded.time, kind, build(header, faces))
 
     with writing_bag(path) as bag:
         yield write

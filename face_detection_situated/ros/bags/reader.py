@@ -13,7 +13,7 @@ from rosbags.typesys.store import Typestore
 
 from face_detection_situated.base.errors import InputError
 from face_detection_situated.ros.bags import salvage
-from face_detection_situated.ros.bags.writer import typestore
+from face_detection_situated.ros.messages.cdr import deserialise
 from face_detection_situated.ros.messages.definitions import DEFINITIONS
 from face_detection_situated.ros.messages.headers import Message
 from face_detection_situated.ros.stream.transforms import TF_MESSAGE
@@ -49,6 +49,7 @@ class Bag:
         if not path.exists():
             raise InputError(f"the bag {path} does not exist")
         self.path = path.parent if path.name == "metadata.yaml" else path
+        self._is_ros1 = self.path.name.endswith((".bag", ".bag.active"))
         self.types: dict[str, str] = {}
         self.counts: Counter[str] = Counter()
         self.cut_short, self._open = False, ExitStack()
@@ -95,20 +96,24 @@ class Bag:
     def _decode(self, data: bytes, kind: str) -> Message:
         if not self.cut_short:
             return self._reader.deserialize(data, kind)
-        if self.path.name.endswith((".bag", ".bag.active")):
+        if self._is_ros1:
             return _ros1_types().deserialize_ros1(data, kind)
-        return typestore().deserialize_cdr(data, kind)
+        return deserialise(data, kind)
 
     def messages(
-        self, topics: Collection[str]
+        self, topics: Collection[str], raw: Collection[str] = ()
     ) -> Iterator[tuple[str, float, Message | InputError]]:
-        """Yield each message's topic, its recording time, and the message or why it is corrupt."""
+        """Yield each message's topic, its recording time, and the message or why it is corrupt.
+
+        A ROS 2 bag's messages on the `raw` topics stay bytes.
+        """
+        raw = () if self._is_ros1 else raw
         with _reading(self.path):
             for topic, kind, time, data in (
                 self._records(topics) if self.types.keys() & topics else ()
             ):
                 try:
-                    message = self._decode(data, kind)
+                    message = bytes(data) if topic in raw else self._decode(data, kind)
                 except Exception as error:
                     message = InputError(f"a message on {topic} is corrupt: {error}")
                 yield topic, time / 1e9, message

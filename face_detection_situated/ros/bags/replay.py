@@ -15,8 +15,8 @@ from face_detection_situated.mapping.room_map import RoomMap
 from face_detection_situated.pipeline import FacePipeline, FrameResult
 from face_detection_situated.ros.bags.reader import Bag
 from face_detection_situated.ros.bags.topics import Topics, find_roles
-from face_detection_situated.ros.bags.writer import make
 from face_detection_situated.ros.messages.camera_info import is_rectified
+from face_detection_situated.ros.messages.cdr import make
 from face_detection_situated.ros.messages.headers import Message
 from face_detection_situated.ros.messages.room_cloud import room_from_cloud
 from face_detection_situated.ros.messages.sensors import info_message
@@ -79,7 +79,7 @@ class Replay:
             itertools.count(0, step),
         )
         images = 0
-        for topic, time, message in self.bag.messages(roles):
+        for topic, time, message in self.bag.messages(roles, raw=[self.roles.get("tf", "")]):
             if roles[topic] != "image" or images % step == 0:
                 self._add(roles[topic], message, time)
             images += roles[topic] == "image"

@@ -2,9 +2,8 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
-from functools import cache
 from pathlib import Path
-from typing import Any
+from typing import Final
 
 from rosbags.interfaces import (
     Connection,
@@ -16,13 +15,13 @@ from rosbags.interfaces import (
     QosTime,
 )
 from rosbags.rosbag2 import StoragePlugin, Writer
-from rosbags.typesys import Stores, get_types_from_msg, get_typestore
-from rosbags.typesys.store import Typestore
 
 from face_detection_situated.base.errors import InputError
 from face_detection_situated.base.files import replacing
-from face_detection_situated.ros.messages.definitions import DEFINITIONS
+from face_detection_situated.ros.messages.cdr import typestore
 from face_detection_situated.ros.messages.headers import Message
+
+BAG_VERSION: Final = 8  # Humble cannot read the QoS of version 9
 
 _UNLIMITED = QosTime(0, 0)
 _LATCHED = Qos(
@@ -36,20 +35,6 @@ _LATCHED = Qos(
     _UNLIMITED,
     avoid_ros_namespace_conventions=False,
 )
-
-
-@cache
-def typestore() -> Typestore:
-    """Return Jazzy's message types, with those that the detector publishes."""
-    store = get_typestore(Stores.ROS2_JAZZY)
-    for name, text in DEFINITIONS.items():
-        store.register(get_types_from_msg(text, name))
-    return store
-
-
-def make(kind: str, /, **fields: Any) -> Message:
-    """Return a message that can be written to a bag."""
-    return typestore().types[kind](**fields)
 
 
 class BagWriter:
@@ -83,6 +68,6 @@ def writing_bag(path: Path) -> Iterator[BagWriter]:
         raise InputError(f"cannot write the bag {path}: it exists already")
     with (
         replacing(path) as draft,
-        Writer(draft, version=9, storage_plugin=StoragePlugin.MCAP) as bag,
+        Writer(draft, version=BAG_VERSION, storage_plugin=StoragePlugin.MCAP) as bag,
     ):
         yield BagWriter(bag)

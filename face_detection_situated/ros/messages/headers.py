@@ -1,5 +1,6 @@
 """Stamps and frame names."""
 
+from types import SimpleNamespace
 from typing import Any
 
 # A ROS message from rclpy or from a bag. The two have the same fields but no common type.
@@ -20,3 +21,8 @@ def seconds(message: Message) -> float:
 def frame_of(message: Message) -> str:
     """Return a message's frame, without the leading slash that ROS 1 allowed."""
     return str(message.header.frame_id).lstrip("/")
+
+
+def in_frame(header: Message, frame: str) -> Message:
+    """Return a header with the same stamp and another frame."""
+    return SimpleNamespace(stamp=header.stamp, frame_id=frame)

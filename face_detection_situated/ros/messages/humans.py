@@ -1,24 +1,29 @@
 """Faces as REP-155 describes them: hri_msgs, the cropped image, and the two TF frames."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 
 import cv2
 import numpy as np
 
 from face_detection_situated.base.arrays import Bytes
 from face_detection_situated.detection.face import Face
-from face_detection_situated.geometry.poses import OPTICAL_TO_BODY, Pose, facing_origin
+from face_detection_situated.geometry.poses import (
+    OPTICAL_TO_BODY,
+    Pose,
+    facing_origin,
+    to_quaternion,
+)
 from face_detection_situated.parts.head_pose import head_pose
+from face_detection_situated.ros.messages.cdr import Writer
 from face_detection_situated.ros.messages.definitions import LANDMARK_SLOTS, SLOT_COUNT
-from face_detection_situated.ros.messages.detections import Maker
 from face_detection_situated.ros.messages.headers import Message
-from face_detection_situated.ros.messages.sensors import transform_message
 
 IDS = "hri_msgs/msg/IdsList"
 REGION = "hri_msgs/msg/NormalizedRegionOfInterest2D"
 FACIAL_LANDMARKS = "hri_msgs/msg/FacialLandmarks"
-POINT = "hri_msgs/msg/NormalizedPointOfInterest2D"
+
+_GAZE = (0.0, 0.0, 0.0, *to_quaternion(OPTICAL_TO_BODY))  # in the face's frame
 
 Size = tuple[int, int]  # width, height
 
@@ -28,21 +33,31 @@ def is_topic_segment(text: str | None) -> bool:
     return bool(text and len(text) <= 64 and re.fullmatch(r"[A-Za-z](_?[A-Za-z0-9])*", text))
 
 
-def region_message(make: Maker, header: Message, face: Face, size: Size) -> Message:
+def _share(pixels: float, side: int) -> float:
+    return min(max(pixels / side, 0.0), 1.0)
+
+
+def ids_message(header: Message, ids: Collection[str]) -> bytes:
+    """Return an `IdsList`."""
+    out = Writer().header(header).count(len(ids))
+    for name in ids:
+        out.text(name)
+    return out.done()
+
+
+def region_message(header: Message, face: Face, size: Size) -> bytes:
     """Return the part of a face's box that is in the image, as shares of the image."""
     x, y, width, height = face.box
-    corners = np.clip(np.divide([(x, y), (x + width, y + height)], size), 0, 1)
-    xmin, ymin, xmax, ymax = corners.ravel().tolist()
-    return make(REGION, header=header, xmin=xmin, ymin=ymin, xmax=xmax, ymax=ymax, c=face.score)
+    corners = map(_share, (x, y, x + width, y + height), size * 2)
+    return Writer().header(header).numbers("f", *corners, face.score).done()
 
 
-def facial_landmarks_message(make: Maker, header: Message, face: Face, size: Size) -> Message:
+def facial_landmarks_message(header: Message, face: Face, size: Size) -> bytes:
     """Return the five landmarks in their slots. The other slots have no confidence."""
-    points = [make(POINT, x=0.0, y=0.0, c=0.0)] * SLOT_COUNT
-    shares = np.clip(face.landmarks / size, 0, 1).tolist()
-    for slot, (x, y) in zip(LANDMARK_SLOTS.values(), shares, strict=True):
-        points[slot] = make(POINT, x=x, y=y, c=face.score)
-    return make(FACIAL_LANDMARKS, header=header, landmarks=points, width=size[0], height=size[1])
+    (width, height), points = size, [0.0] * (3 * SLOT_COUNT)
+    for slot, (x, y) in zip(LANDMARK_SLOTS.values(), face.landmarks.tolist(), strict=True):
+        points[3 * slot : 3 * slot + 3] = _share(x, width), _share(y, height), face.score
+    return Writer().header(header).numbers("f", *points).numbers("I", height, width).done()
 
 
 def cropped(image: Bytes, face: Face, size: Size) -> Bytes:
@@ -63,24 +78,24 @@ def cropped(image: Bytes, face: Face, size: Size) -> Bytes:
     return result
 
 
-def face_frames(
-    make: Maker, header: Message, faces: Sequence[Face], to_fixed: Pose | None, *, optical: bool
-) -> list[Message]:
-    """Return `face_<id>` and `gaze_<id>` for each face that has a position.
+def frames_message(
+    header: Message, faces: Sequence[Face], to_fixed: Pose | None, *, optical: bool
+) -> bytes:
+    """Return a `TFMessage` with `face_<id>` and `gaze_<id>` for each face that has a position.
 
     `optical` says whether the header's frame has z forward. A face without landmarks stands
     upright and looks at the camera.
     """
-    from_optical = np.eye(4) if optical else OPTICAL_TO_BODY
-    up = from_optical[:3, :3] @ OPTICAL_TO_BODY[2, :3] if to_fixed is None else to_fixed[2, :3]
-    frames = []
-    for face in faces:
-        if face.position is not None:
-            seen = head_pose(face.moved(from_optical.T))
-            pose = facing_origin(face.position, up) if seen is None else from_optical @ seen
-            parent = make("std_msgs/msg/Header", stamp=header.stamp, frame_id=f"face_{face.id}")
-            frames += [
-                transform_message(make, header, parent.frame_id, pose),
-                transform_message(make, parent, f"gaze_{face.id}", OPTICAL_TO_BODY),
-            ]
-    return frames
+    placed = [(face, face.position) for face in faces if face.position is not None]
+    out = Writer().count(2 * len(placed))
+    for face, position in placed:
+        pose = head_pose(face if optical else face.moved(OPTICAL_TO_BODY.T))
+        if pose is None:
+            level = OPTICAL_TO_BODY if optical else np.eye(4)
+            pose = facing_origin(position, (level if to_fixed is None else to_fixed)[2, :3])
+        elif not optical:
+            pose = OPTICAL_TO_BODY @ pose
+        name = f"face_{face.id}"
+        out.header(header).text(name).numbers("d", *pose[:3, 3].tolist(), *to_quaternion(pose))
+        out.header(header, name).text(f"gaze_{face.id}").numbers("d", *_GAZE)
+    return out.done()

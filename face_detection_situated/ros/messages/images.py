@@ -10,7 +10,7 @@ from rosbags.image.image import ImageError, image_to_cvimage, to_cvtype
 
 from face_detection_situated.base.arrays import Bytes
 from face_detection_situated.base.errors import InputError
-from face_detection_situated.formats.image_file import decode_image, to_8_bits
+from face_detection_situated.formats.image_file import decode_image, read_header, to_8_bits
 from face_detection_situated.geometry.camera import check_image_size
 from face_detection_situated.geometry.depth_image import DepthImage
 from face_detection_situated.ros.messages.compressed_depth import decode_compressed_depth
@@ -55,10 +55,17 @@ def _pixels(message: Message, encoding: str, target: str | None) -> NDArray[Any]
         raise InputError(f"cannot decode a {width}x{height} image encoded {encoding!r}") from error
 
 
-def decode_colour(message: Message) -> Bytes:
-    """Return an image message as 8-bit BGR or grey."""
+def jpeg_size(message: Message) -> tuple[int, int] | None:
+    """Return the width and the height of an image message if it holds a JPEG."""
+    is_jpeg = hasattr(message, "format") and bytes(message.data[:2]) == b"\xff\xd8"
+    return read_header(message.data, "the JPEG").size if is_jpeg else None
+
+
+def decode_colour(message: Message, reduction: int = 1) -> Bytes:
+    """Return an image message as 8-bit BGR or grey. A JPEG can be reduced 2, 4 or 8 times."""
     if hasattr(message, "format"):
-        return to_8_bits(decode_image(message.data, f"the compressed image ({message.format!r})"))
+        what = f"the compressed image ({message.format!r})"
+        return to_8_bits(decode_image(message.data, what, reduction=reduction))
     encoding = _PLAIN.get(message.encoding, message.encoding)
     if encoding in DEPTH_UNITS and encoding != "mono16":
         raise InputError(f"the image is encoded {encoding!r}, which is depth, not a picture")

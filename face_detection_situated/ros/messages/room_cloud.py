@@ -5,8 +5,8 @@ import numpy as np
 from face_detection_situated.base.errors import InputError
 from face_detection_situated.mapping.map_file import MAP_POINT
 from face_detection_situated.mapping.room_map import MAX_POINTS, RoomMap
-from face_detection_situated.ros.messages.detections import Maker
 from face_detection_situated.ros.messages.headers import Message, frame_of
+from face_detection_situated.ros.messages.sensors import Maker
 
 POINT_CLOUD, ROOM_TOPIC = "sensor_msgs/msg/PointCloud2", "room_map"
 _FLOAT32 = 7

@@ -1,16 +1,33 @@
 """Images, calibrations and poses as messages: what a camera driver and a robot would publish."""
 
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
+from face_detection_situated.base.arrays import Bytes
 from face_detection_situated.geometry.camera import Camera
 from face_detection_situated.geometry.poses import Pose, to_quaternion
 from face_detection_situated.ros.messages.camera_info import CAMERA_INFO
-from face_detection_situated.ros.messages.detections import Maker, quaternion, xyz
+from face_detection_situated.ros.messages.cdr import Writer
 from face_detection_situated.ros.messages.headers import Message
 from face_detection_situated.ros.messages.images import IMAGE
+
+# Makes a message from its type, such as "geometry_msgs/msg/Point", and all of its fields.
+Maker = Callable[..., Message]
+
+
+def xyz(make: Maker, kind: str, values: Any) -> Message:
+    """Return a geometry_msgs `Point` or `Vector3`."""
+    x, y, z = map(float, values)
+    return make(f"geometry_msgs/msg/{kind}", x=x, y=y, z=z)
+
+
+def quaternion(make: Maker, values: Any) -> Message:
+    """Return a geometry_msgs `Quaternion`."""
+    x, y, z, w = map(float, values)
+    return make("geometry_msgs/msg/Quaternion", x=x, y=y, z=z, w=w)
 
 
 def header_message(make: Maker, stamp: float, frame: str) -> Message:
@@ -67,3 +84,10 @@ def transform_message(make: Maker, header: Message, child: str, pose: Pose) -> M
         child_frame_id=child,
         transform=transform,
     )
+
+
+def picture_message(header: Message, picture: Bytes) -> bytes:
+    """Return a BGR picture as a serialised `Image`."""
+    height, width, channels = picture.shape
+    out = Writer().header(header).numbers("I", height, width).text("bgr8").numbers("B", 0)
+    return out.numbers("I", width * channels).blob(picture.tobytes()).done()

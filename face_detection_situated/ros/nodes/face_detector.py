@@ -2,6 +2,7 @@
 
 import sys
 import time
+from collections.abc import Callable
 from typing import Any
 
 from rclpy.lifecycle import LifecycleNode, LifecycleState, TransitionCallbackReturn
@@ -19,43 +20,51 @@ from face_detection_situated.ros.messages.detections import (
 )
 from face_detection_situated.ros.messages.headers import Message
 from face_detection_situated.ros.messages.room_cloud import POINT_CLOUD, ROOM_TOPIC, room_from_cloud
+from face_detection_situated.ros.nodes.detections import Detections, Picture
+from face_detection_situated.ros.nodes.endpoints import ignore_clock, publisher
 from face_detection_situated.ros.nodes.health import Health
-from face_detection_situated.ros.nodes.inputs import Input, camera_inputs, subscribe_to_tf
+from face_detection_situated.ros.nodes.inputs import FLOWING, Input, camera_inputs
 from face_detection_situated.ros.nodes.parameters import Values, bind_parameters
-from face_detection_situated.ros.nodes.ros_messages import make, message_type
-from face_detection_situated.ros.nodes.spin import spin, steady_timer
+from face_detection_situated.ros.nodes.spin import spin_on_frames, steady_timer
 from face_detection_situated.ros.stream.camera_stream import CameraStream
 from face_detection_situated.ros.stream.settings import StreamSettings
 from face_detection_situated.ros.stream.synchroniser import SynchronisedMessages
+from face_detection_situated.ros.stream.transforms import TransformBuffer
 from face_detection_situated.search.coverage import coverage
 from face_detection_situated.search.settings import Settings
 
 CATCH_UP = 0.05  # seconds spent on waiting frames before skipping to the newest
 REPORT_PERIOD = 1.0
-FOLLOW_PERIOD = 0.25
+FOLLOW_PERIOD = 0.2
 SAVE_PERIOD = 60.0
 
 
 class FaceDetector(LifecycleNode):  # type: ignore[misc]
-    """A lifecycle node that starts itself. While inactive it subscribes to nothing."""
+    """A lifecycle node that starts itself. While inactive it subscribes to nothing.
+
+    Attributes:
+        listener: In the same process, it gets each frame's faces, its image and the TF.
+    """
 
     def __init__(self) -> None:
         super().__init__("face_detector")
+        self.listener: Callable[[Detections, Picture, TransformBuffer], None] | None = None
         self._stream = CameraStream(StreamSettings())
         self._pipeline = FacePipeline(name=self.resolve_topic_name("image"))
         self._inputs: dict[str, Input] = {}
-        self._tf: list[Any] = []
+        self._with_image: list[Input] = []  # the inputs that are read when an image has come
         self._ticks: list[Any] = []
         self._frames = self._skipped = 0
         self._latest: FrameResult | None = None
+        self._stamp: Message = None
         self._since, self._recent_frames, self._recent_seconds = time.monotonic(), 0, 0.0
         self._health = Health(self)
         bind_parameters(self, (ModelChoice, Settings, StreamSettings), self._apply)
         self._outputs = [
-            (self.create_publisher(message_type(kind), topic, 10), build)
-            for topic, (kind, build) in OUTPUTS.items()
+            (publisher(self, kind, topic, 10), build) for topic, (kind, build) in OUTPUTS.items()
         ]
-        self._rejected = self.create_publisher(message_type(DETECTIONS_2D), REJECTED_TOPIC, 10)
+        self._rejected = publisher(self, DETECTIONS_2D, REJECTED_TOPIC, 10)
+        ignore_clock(self)
         self.trigger_configure()
         self.trigger_activate()
 
@@ -81,19 +90,22 @@ class FaceDetector(LifecycleNode):  # type: ignore[misc]
         try:
             self._pipeline.save_places(self._stream.settings.place_file)
         except (InputError, OSError) as error:
-            self._health.note("place_file", f"cannot save place_file: {error}")
+            self._health.event("place_file", f"cannot save place_file: {error}")
+
+    def finish(self) -> None:
+        """Save the places."""
+        self.save_places()
 
     def on_activate(self, state: LifecycleState) -> TransitionCallbackReturn:
         """Subscribe."""
-        self._inputs = camera_inputs(self, self._receive, with_depth=True)
-        self._inputs["room"] = Input(self, ROOM_TOPIC, [POINT_CLOUD], self._receive_room)
+        self._inputs = camera_inputs(self._health, self._receive, with_depth=True)
+        self._with_image = [each for role, each in self._inputs.items() if role != "image"]
+        self._inputs["room"] = Input(
+            self._health, "room", ROOM_TOPIC, [POINT_CLOUD], self._receive_room
+        )
         image, depth = self._inputs["image"].topic, self._inputs["depth"].topic
         self._stream = CameraStream(self._stream.settings, image, depth)
-        self._tf = subscribe_to_tf(self, self._receive)
-        self._deadline = steady_timer(self, 0.05, self._drain)
-        self._deadline.cancel()
         self._ticks = [
-            self._deadline,
             steady_timer(self, FOLLOW_PERIOD, self._follow),
             steady_timer(self, REPORT_PERIOD, self._report),
             steady_timer(self, SAVE_PERIOD, self.save_places),
@@ -105,8 +117,6 @@ class FaceDetector(LifecycleNode):  # type: ignore[misc]
         self.save_places()
         while self._inputs:
             self._inputs.popitem()[1].close()
-        while self._tf:
-            self.destroy_subscription(self._tf.pop())
         while self._ticks:
             self.destroy_timer(self._ticks.pop())
         return super().on_deactivate(state)
@@ -116,13 +126,20 @@ class FaceDetector(LifecycleNode):  # type: ignore[misc]
         self.on_deactivate(state)
         return super().on_shutdown(state)
 
-    def _receive(self, role: str, message: Message) -> None:
-        with self._health.surviving(role):
-            self._stream.add(role, message, time.monotonic())
-        if self._stream.waiting:
-            self._drain()
+    def awaited(self) -> list[Input]:
+        """Return the image, and while one is held also what it may be waiting for."""
+        roles = ("image", "depth", "tf") if self._stream.waiting else ("image",)
+        return [self._inputs[role] for role in roles] if self._inputs else []
 
-    def _drain(self) -> None:
+    def step(self) -> None:
+        """Search the images that are ready, skipping to the newest if there is a backlog."""
+        if not self._inputs:
+            return
+        self._inputs["image"].poll()
+        if not self._stream.waiting:
+            return
+        for source in self._with_image:
+            source.poll()
         start = time.monotonic()
         ready = list(self._stream.ready(start))
         for messages in ready:
@@ -131,40 +148,52 @@ class FaceDetector(LifecycleNode):  # type: ignore[misc]
                 continue
             with self._health.surviving("image"):
                 self._process(messages)
-        if self._stream.waiting:
-            self._deadline.reset()
-        else:
-            self._deadline.cancel()
+
+    def _receive(self, role: str, message: Message) -> None:
+        self._stream.add(role, message, time.monotonic())
 
     def _receive_room(self, cloud: Message) -> None:
-        with self._health.surviving("room"):
-            self._pipeline.room = room_from_cloud(cloud)
+        self._pipeline.room = room_from_cloud(cloud)
 
     def _process(self, messages: SynchronisedMessages) -> None:
         start = time.thread_time()
-        decoded = self._stream.decode(messages)
+        decoded = self._stream.decode(messages, self._pipeline.detector.settings.least_focal_length)
         result = self._pipeline.process(decoded.frame, self._stream.fixed_frame_in)
-        self._publish(messages.image.header, result)
+        self._publish(messages.image, result, decoded.reduction)
         for name, problem in (decoded.problems | result.warnings).items():
             self._health.note(name, problem)
-        if messages.depth is None and not self._inputs["depth"].silence():
+        if messages.depth is None and self._inputs["depth"].is_alive():
             self._health.note("depth", "depth and image stamps differ by more than max_depth_skew")
         self._frames, self._latest = self._frames + 1, result
+        self._stamp = messages.image.header.stamp
         self._recent_frames += 1
         self._recent_seconds += time.thread_time() - start
 
-    def _publish(self, header: Message, result: FrameResult) -> None:
-        """Send each output that has a subscriber."""
-        in_image_frame = self._stream.settings.in_image_frame
+    def _publish(self, image: Message, result: FrameResult, reduction: int) -> None:
+        """Send each output that has a subscriber, in the image's own pixels and frame."""
+        faces, rejected = (
+            self._stream.settings.in_image_frame(
+                [face.enlarged(reduction) for face in some] if reduction > 1 else some
+            )
+            for some in (result.faces, result.rejected)
+        )
         if self._rejected.get_subscription_count():
-            self._rejected.publish(boxes_message(make, header, in_image_frame(result.rejected)))
-        for publisher, build in self._outputs:
-            if publisher.get_subscription_count():
-                publisher.publish(build(make, header, in_image_frame(result.faces)))
+            self._rejected.publish(boxes_message(image.header, rejected))
+        for output, build in self._outputs:
+            if output.get_subscription_count():
+                output.publish(build(image.header, faces))
+        if self.listener:
+            picture = Picture(image, result.frame.image if reduction == 1 else None)
+            self.listener(
+                Detections(image.header, faces, rejected), picture, self._stream.transforms
+            )
 
     def _follow(self) -> None:
-        for source in self._inputs.values():
+        """Adapt to the publishers, and read what no image has made this node read."""
+        for role, source in self._inputs.items():
             source.follow()
+            if role == "room" or (role != "image" and not self._inputs["image"].is_alive(FLOWING)):
+                source.poll()
 
     def _report(self) -> None:
         image, depth, now = self._inputs["image"], self._inputs["depth"], time.monotonic()
@@ -186,16 +215,22 @@ class FaceDetector(LifecycleNode):  # type: ignore[misc]
             height, width = self._latest.frame.image.shape[:2]
             share = coverage(space, width, height, columns=20).mean()
             figures["searched_percent"], self._latest = f"{100 * share:.0f}", None
-        self._health.publish(figures, working=self._recent_frames > 0)
+        self._health.publish(figures, working=self._recent_frames > 0, stamp=self._stamp)
+        ignore_clock(self)
         self._since, self._recent_frames, self._recent_seconds = now, 0, 0.0
 
 
+def fill_compile_cache() -> None:
+    """Compile in a child if the cache is cold. The compiler would keep 60 MB of this process."""
+    run_silently(
+        [sys.executable, "-c", "import face_detection_situated as f; f.Detector().warm_up()"]
+    )
+
+
 def main() -> None:
-    """Run the node."""
-    # On a first run the compiler would hold 60 MB for good, so a child fills its cache instead.
-    fill_cache = "import face_detection_situated as fds; fds.Detector().warm_up()"
-    run_silently([sys.executable, "-c", fill_cache])
-    spin(FaceDetector, FaceDetector.save_places)
+    """Run the node alone."""
+    fill_compile_cache()
+    spin_on_frames(lambda: [FaceDetector()])
 
 
 if __name__ == "__main__":

@@ -10,13 +10,25 @@ from rclpy.node import Node
 from rclpy.qos import DurabilityPolicy, QoSProfile, ReliabilityPolicy
 
 from face_detection_situated.ros.messages.camera_info import CAMERA_INFO, info_topic
+from face_detection_situated.ros.messages.cdr import HEADER_STAMP_END, deserialise
 from face_detection_situated.ros.messages.headers import Message
 from face_detection_situated.ros.messages.images import COMPRESSED, IMAGE
-from face_detection_situated.ros.nodes.ros_messages import message_type
+from face_detection_situated.ros.nodes.endpoints import polled_subscription
+from face_detection_situated.ros.nodes.health import Health
+from face_detection_situated.ros.nodes.rclpy_internals import take
 from face_detection_situated.ros.stream.transforms import TF_MESSAGE
 
-SILENCE = 2.0  # seconds
+# In seconds.
+SILENCE = 2.0
+FLOWING, RECHECK = (
+    0.5,
+    3.0,
+)  # while messages are this fresh, the publishers are looked up this seldom
+
+TF_QUEUE = 400  # messages: the most that Fast DDS keeps by default
 LATCHED = QoSProfile(depth=1, durability=DurabilityPolicy.TRANSIENT_LOCAL)
+
+Terms = tuple[str, ReliabilityPolicy, DurabilityPolicy]  # a message type and its QoS
 
 
 def is_remapped(node: Node, name: str) -> bool:
@@ -37,60 +49,101 @@ def matching_terms(offers: list[QoSProfile]) -> dict[str, Any]:
 class Input:
     """One topic, subscribed with its publishers' type and QoS, even if they start later.
 
+    Its messages wait in the middleware until `poll` is called.
+
+    Args:
+        health: Told of a message that the callback fails on, under the name `role`.
+        raw: Pass the callback bytes.
+        latched: Whether to expect a transient-local publisher before one is seen.
+
     Attributes:
         topic: After remapping.
+        subscription: For waiting on.
         lost: Messages that were published but never taken.
     """
 
     def __init__(
         self,
-        node: Node,
+        health: Health,
+        role: str,
         name: str,
         kinds: Sequence[str],
         callback: Callable[[Message], None],
         queue: int = 2,
+        *,
+        raw: bool = False,
+        latched: bool = False,
     ) -> None:
-        self._node, self._name, self._kinds = node, name, kinds
-        self._callback, self._queue = callback, queue
-        self.topic: str = node.resolve_topic_name(name)
+        self._health, self._node, self._role = health, health.node, role
+        self._name, self._kinds = name, kinds
+        self._callback, self._queue, self._raw = callback, queue, raw
+        self.topic: str = self._node.resolve_topic_name(name)
+        self.subscription: Any = None
         self.lost = 0
-        self._heard, self._sequence = -math.inf, 0
+        self._heard, self._sequence, self._followed = -math.inf, 0, -math.inf
         self._publishers: list[Any] = []
-        self._subscription: Any = None
-        self._terms = kinds[0], ReliabilityPolicy.RELIABLE, DurabilityPolicy.VOLATILE
+        self._calibration = b""
+        durability = DurabilityPolicy.TRANSIENT_LOCAL if latched else DurabilityPolicy.VOLATILE
+        self._terms = kinds[0], ReliabilityPolicy.RELIABLE, durability
         self.follow()
 
     @classmethod
-    def of_images(cls, node: Node, name: str, callback: Callable[[Message], None]) -> "Input":
+    def of_images(
+        cls, health: Health, name: str, callback: Callable[[Message], None], queue: int = 2
+    ) -> "Input":
         """Subscribe to raw or compressed images."""
-        compressed = node.resolve_topic_name(name).endswith(("/compressed", "/compressedDepth"))
-        return cls(node, name, (COMPRESSED, IMAGE) if compressed else (IMAGE, COMPRESSED), callback)
+        topic = health.node.resolve_topic_name(name)
+        compressed = topic.endswith(("/compressed", "/compressedDepth"))
+        kinds = (COMPRESSED, IMAGE) if compressed else (IMAGE, COMPRESSED)
+        return cls(health, name, name, kinds, callback, queue)
 
     def follow(self) -> None:
         """Look at the publishers, and subscribe afresh if they need other terms."""
-        self._publishers = self._node.get_publishers_info_by_topic(self.topic)
-        terms = self._terms
-        if usable := [p for p in self._publishers if p.topic_type in self._kinds]:
-            wanted = matching_terms([publisher.qos_profile for publisher in usable])
-            # A latched message, such as a calibration sent once, is worth a new subscription only
-            # while nothing has been heard.
-            if self._heard > -math.inf and terms[2] == DurabilityPolicy.VOLATILE:
-                wanted["durability"] = DurabilityPolicy.VOLATILE
-            terms = usable[0].topic_type, wanted["reliability"], wanted["durability"]
-        if self._subscription is None or terms != self._terms:
+        terms = self._terms_offered()
+        if self.subscription is None or terms != self._terms:
             self.close()
             kind, reliability, durability = self._terms = terms
             qos = QoSProfile(depth=self._queue, reliability=reliability, durability=durability)
-            self._subscription = self._node.create_subscription(
-                message_type(kind), self._name, self._receive, qos
-            )
+            self.subscription = polled_subscription(self._node, kind, self._name, qos)
 
-    def _receive(self, message: Message, details: dict[str, Any]) -> None:
-        sequence = details.get("publication_sequence_number") or 0
+    def _terms_offered(self) -> Terms:
+        now = time.monotonic()
+        if now - self._heard < FLOWING and now - self._followed < RECHECK:
+            return self._terms
+        self._publishers, self._followed = self._node.get_publishers_info_by_topic(self.topic), now
+        usable = [each for each in self._publishers if each.topic_type in self._kinds]
+        if not usable:
+            return self._terms
+        wanted = matching_terms([each.qos_profile for each in usable])
+        # A latched message, such as a calibration sent once, is worth a new subscription only
+        # while nothing has been heard.
+        if self._heard > -math.inf and self._terms[2] == DurabilityPolicy.VOLATILE:
+            wanted["durability"] = DurabilityPolicy.VOLATILE
+        return usable[0].topic_type, wanted["reliability"], wanted["durability"]
+
+    def poll(self) -> None:
+        """Pass each message that has arrived to the callback."""
+        taken = take(self.subscription, self._queue)
+        if not taken:
+            return
+        # Humble does not give the sequence number.
+        sequence = taken[-1][1].get("publication_sequence_number") or 0
         if self._sequence and len(self._publishers) <= 1:
-            self.lost += max(0, sequence - self._sequence - 1)
+            self.lost += max(0, sequence - self._sequence - len(taken))
         self._heard, self._sequence = time.monotonic(), sequence
-        self._callback(message)
+        for data, _ in taken:
+            try:
+                if not self._repeats_calibration(data):
+                    self._callback(data if self._raw else deserialise(data, self._terms[0]))
+            except Exception as error:
+                self._health.survive(self._role, error)
+
+    def _repeats_calibration(self, data: bytes) -> bool:
+        """Return whether this is a `CameraInfo` in which only the stamp has changed."""
+        if self._terms[0] != CAMERA_INFO:
+            return False
+        last, self._calibration = self._calibration, data[HEADER_STAMP_END:]
+        return last == self._calibration
 
     @property
     def expected(self) -> bool:
@@ -98,9 +151,13 @@ class Input:
         heard = self._heard > -math.inf
         return is_remapped(self._node, self._name) or bool(self._publishers) or heard
 
+    def is_alive(self, within: float = SILENCE) -> bool:
+        """Return whether a message has been taken in the last so many seconds."""
+        return time.monotonic() - self._heard < within
+
     def silence(self) -> str | None:
         """Return why nothing is arriving, if nothing is."""
-        if time.monotonic() - self._heard < SILENCE:
+        if self.is_alive():
             return None
         if not self._publishers:
             return f"{self.topic} is silent: nobody publishes it"
@@ -111,30 +168,44 @@ class Input:
 
     def close(self) -> None:
         """Stop receiving."""
-        if self._subscription is not None:
-            self._node.destroy_subscription(self._subscription)
-        self._subscription, self._sequence = None, 0
+        if self.subscription is not None:
+            self._node.destroy_subscription(self.subscription)
+        self.subscription, self._sequence = None, 0
 
 
 def camera_inputs(
-    node: Node, callback: Callable[[str, Message], None], *, with_depth: bool = False
+    health: Health, callback: Callable[[str, Message], None], *, with_depth: bool = False
 ) -> dict[str, Input]:
-    """Subscribe to a camera, by role. A calibration is beside its images unless it is remapped."""
+    """Subscribe to a camera and TF, by role. A calibration is beside its images unless remapped."""
     inputs: dict[str, Input] = {}
     kinds = [("image", "info", "camera_info"), ("depth", "depth_info", "depth/camera_info")]
-    for role, info, name in kinds[: 1 + with_depth]:
-        inputs[role] = Input.of_images(node, role, partial(callback, role))
-        topic = name if is_remapped(node, name) else info_topic(inputs[role].topic)
+    for role, info, name in kinds if with_depth else kinds[:1]:
+        inputs[role] = Input.of_images(health, role, partial(callback, role))
+        topic = name if is_remapped(health.node, name) else info_topic(inputs[role].topic)
         if role == "image" or topic != info_topic(inputs["image"].topic):
-            inputs[info] = Input(node, topic, [CAMERA_INFO], partial(callback, info))
-    return inputs
+            inputs[info] = Input(health, info, topic, [CAMERA_INFO], partial(callback, info))
+    return inputs | tf_inputs(health, callback)
 
 
-def subscribe_to_tf(node: Node, callback: Callable[[str, Message], None]) -> list[Any]:
-    """Pass "tf" and "tf_static" messages to `callback`; return the subscriptions."""
-    kind = message_type(TF_MESSAGE)
-    static = QoSProfile(depth=100, durability=DurabilityPolicy.TRANSIENT_LOCAL)
-    return [
-        node.create_subscription(kind, "/tf", lambda m: callback("tf", m), 100),
-        node.create_subscription(kind, "/tf_static", lambda m: callback("tf_static", m), static),
-    ]
+def tf_inputs(health: Health, callback: Callable[[str, Message], None]) -> dict[str, Input]:
+    """Pass serialised "tf" and "tf_static" messages to `callback`."""
+    return {
+        role: _TfInput(
+            health,
+            role,
+            f"/{role}",
+            [TF_MESSAGE],
+            partial(callback, role),
+            TF_QUEUE,
+            raw=True,
+            latched=latched,
+        )
+        for role, latched in (("tf_static", True), ("tf", False))
+    }
+
+
+class _TfInput(Input):
+    """TF has many publishers that come and go, so it keeps the QoS that tf2 prescribes."""
+
+    def _terms_offered(self) -> Terms:
+        return self._terms

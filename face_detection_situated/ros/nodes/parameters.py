@@ -1,6 +1,7 @@
 """ROS parameters derived from the settings classes."""
 
 import dataclasses
+import difflib
 from collections.abc import Callable, Collection, Sequence
 from typing import Any
 
@@ -11,6 +12,11 @@ from rclpy.parameter import Parameter
 
 from face_detection_situated.base.errors import InputError
 from face_detection_situated.base.options import Options
+from face_detection_situated.detection.models import ModelChoice
+from face_detection_situated.ros.nodes.face_publisher.settings import PublisherSettings
+from face_detection_situated.ros.nodes.rclpy_internals import given_parameters
+from face_detection_situated.ros.stream.settings import StreamSettings
+from face_detection_situated.search.settings import Settings
 
 Values = dict[str, Any]
 
@@ -37,6 +43,7 @@ def bind_parameters(
         except ParameterException as error:
             raise InputError(f"the parameter {field.name} is wrong: {error}") from error
     apply(values)
+    _warn_of_unknown(node, list(values))
 
     def change(parameters: list[Parameter]) -> SetParametersResult:
         changed = values | {p.name: p.value for p in parameters if p.name in values}
@@ -48,3 +55,21 @@ def bind_parameters(
         return SetParametersResult(successful=True)
 
     node.add_on_set_parameters_callback(change)
+
+
+def _warn_of_unknown(node: Node, own: list[str]) -> None:
+    """Name each parameter that the node was given and that nothing will read."""
+    # A launch file or a `/**` section gives these to all of its nodes.
+    shared = {
+        *ModelChoice.names(),
+        *Settings.names(),
+        *StreamSettings.names(),
+        *PublisherSettings.names(),
+    }
+    for name in given_parameters(node):
+        if not (name in shared or node.has_parameter(name) or name.startswith("qos_overrides.")):
+            nearest = difflib.get_close_matches(name, own, 1) or difflib.get_close_matches(
+                name, shared, 1
+            )
+            hint = f"; did you mean {nearest[0]}?" if nearest else ""
+            node.get_logger().warning(f"there is no parameter {name!r}, so it is ignored{hint}")

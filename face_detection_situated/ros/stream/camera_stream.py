@@ -4,6 +4,7 @@ import math
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, replace
+from functools import lru_cache
 
 import numpy as np
 
@@ -19,7 +20,7 @@ from face_detection_situated.ros.messages.camera_info import (
     is_registered,
 )
 from face_detection_situated.ros.messages.headers import Message, frame_of, seconds
-from face_detection_situated.ros.messages.images import decode_colour, decode_depth
+from face_detection_situated.ros.messages.images import decode_colour, decode_depth, jpeg_size
 from face_detection_situated.ros.stream.fitted_floor import FittedFloor
 from face_detection_situated.ros.stream.settings import StreamSettings
 from face_detection_situated.ros.stream.synchroniser import SynchronisedMessages, Synchroniser
@@ -30,15 +31,21 @@ from face_detection_situated.ros.stream.transforms import (
 )
 from face_detection_situated.search.frame import Frame
 
+STAMP_JITTER = 0.002  # seconds
+JPEG_REDUCTIONS = (8, 4, 2)
 STALE_DEPTH = 0.07  # seconds; a walking head has left its place by then
 
 
 @dataclass(frozen=True)
 class Decoded:
-    """A frame, and why each missing input is missing, by the input's name."""
+    """A frame, and why each missing input is missing, by the input's name.
+
+    The frame's image is `reduction` times smaller than the message's.
+    """
 
     frame: Frame
     problems: dict[str, str]
+    reduction: int = 1
 
 
 @contextmanager
@@ -47,6 +54,19 @@ def _noting(problems: dict[str, str], name: str) -> Iterator[None]:
         yield
     except InputError as error:
         problems[name] = str(error)
+
+
+class _Intrinsics:
+    """The camera of one topic, worked out again only for another `CameraInfo` message."""
+
+    def __init__(self, topic: str) -> None:
+        self._rectified = is_rectified(topic)
+        self._known: tuple[Message, Camera] | None = None
+
+    def camera(self, info: Message) -> Camera:
+        if self._known is None or self._known[0] is not info:
+            self._known = info, camera_from_info(info, rectified=self._rectified)
+        return self._known[1]
 
 
 class CameraStream:
@@ -72,12 +92,10 @@ class CameraStream:
     ) -> None:
         self._settings, self._transforms = settings, TransformBuffer()
         self._synchroniser = Synchroniser(self._transforms, recorded)
-        self._rectified, self._depth_rectified = (
-            is_rectified(image_topic),
-            is_rectified(depth_topic),
-        )
+        self._colour_lens, self._depth_lens = _Intrinsics(image_topic), _Intrinsics(depth_topic)
         self._named_aligned = is_registered(depth_topic)
         self._fitted_floor = FittedFloor()
+        self._next_due = -math.inf
 
     @property
     def settings(self) -> StreamSettings:
@@ -105,21 +123,39 @@ class CameraStream:
 
     def add(self, role: str, message: Message, now: float) -> None:
         """Take an "image", "depth", "info", "depth_info", "tf" or "tf_static"."""
+        if role == "image" and not self._is_due(seconds(message) or now):
+            return
         self._synchroniser.add(role, message, now)
         if role in {"tf", "tf_static"}:
             self._transforms.add(message, static=role == "tf_static")
+
+    def _is_due(self, stamp: float) -> bool:
+        """Return whether `max_rate` lets an image through."""
+        if not self._settings.max_rate:
+            return True
+        period = 1 / self._settings.max_rate
+        early = self._next_due - stamp
+        if STAMP_JITTER < early <= period + STAMP_JITTER:
+            return False
+        # Keeping to the schedule holds the mean rate. After a gap or a rewind it starts anew.
+        self._next_due = (self._next_due if abs(early) < period else stamp) + period
+        return True
 
     def ready(self, now: float) -> Iterator[SynchronisedMessages]:
         """Yield, oldest first, the images that have all they can get or have waited long enough."""
         return self._synchroniser.ready(now, self._settings)
 
-    def decode(self, messages: SynchronisedMessages) -> Decoded:
-        """Return an image's frame. A bad image is an error, and any other bad input is left out."""
+    def decode(self, messages: SynchronisedMessages, least_focal: float = math.inf) -> Decoded:
+        """Return an image's frame. A bad image is an error, and any other bad input is left out.
+
+        A JPEG is decoded at a fraction of its size, while its focal length stays `least_focal`.
+        """
         problems: dict[str, str] = {}
-        image, stamp = decode_colour(messages.image), seconds(messages.image)
+        reduction = self._reduction(messages, least_focal)
+        image, stamp = decode_colour(messages.image, reduction), seconds(messages.image)
         camera = depth = ground = pose = None
         with _noting(problems, "camera"):
-            camera = self._camera(messages, image.shape[1], image.shape[0])
+            camera = self._camera(messages, reduction * image.shape[1], reduction * image.shape[0])
         if camera is None:
             with suppress(InputError):
                 ground = self._stated_ground(messages)
@@ -134,7 +170,18 @@ class CameraStream:
         if ground is None and depth is not None:
             ground = self._fitted_floor.update(depth, camera, stamp, pose)
         up = None if pose is None else pose[2, :3]  # by REP 103, z is up in a fixed frame
-        return Decoded(Frame(image, camera, depth, ground, stamp, pose=pose, up=up), problems)
+        if reduction > 1:
+            camera = camera.resized(image.shape[1], image.shape[0])
+        frame = Frame(image, camera, depth, ground, stamp, pose=pose, up=up)
+        return Decoded(frame, problems, reduction)
+
+    def _reduction(self, messages: SynchronisedMessages, least_focal: float) -> int:
+        if least_focal < math.inf and (size := jpeg_size(messages.image)):
+            with suppress(InputError):
+                focal = self._camera(messages, *size).fx
+                even = (k for k in JPEG_REDUCTIONS if size[0] % k == size[1] % k == 0)
+                return next((k for k in even if focal / k >= least_focal), 1)
+        return 1
 
     def fixed_frame_in(self, target: str, stamp: float) -> Pose:
         """Return the pose of `fixed_frame` in another frame, such as a room map's."""
@@ -143,7 +190,7 @@ class CameraStream:
     def _camera(self, messages: SynchronisedMessages, width: int, height: int) -> Camera:
         if messages.info is None:
             raise InputError("no CameraInfo has arrived")
-        camera = camera_from_info(messages.info, rectified=self._rectified)
+        camera = self._colour_lens.camera(messages.info)
         if (camera.width, camera.height) != (width, height):
             raise InputError(
                 f"CameraInfo describes {camera.width}x{camera.height} images, "
@@ -164,21 +211,21 @@ class CameraStream:
             depth = replace(depth, stale=True)
         height, width = depth.values.shape
         source, target = frame_of(messages.depth), frame_of(messages.image)
-        pose, own = np.eye(4), None
+        pose = own = None
         if not settings.depth_registered:
             # A CameraInfo in another frame than the depth describes some other image.
             if messages.depth_info is not None and frame_of(messages.depth_info) in {
                 "",
                 source or target,
             }:
-                own = camera_from_info(messages.depth_info, rectified=self._depth_rectified)
+                own = self._depth_lens.camera(messages.depth_info)
             try:
                 pose = self._depth_to_image(source, target, stamp)
             except MissingTransformError:
                 # The topic's name counts only where neither TF nor a CameraInfo contradicts it.
                 if not self._named_aligned or (own and not _same_view(own, camera)):
                     raise
-        moved = np.abs(pose - np.eye(4)).max() > 1e-3
+        moved = pose is not None and np.abs(pose - np.eye(4)).max() > 1e-3
         if own is None and moved:
             raise InputError(f"depth is in the frame {source!r}, and needs its own CameraInfo")
         described = own or camera
@@ -188,12 +235,12 @@ class CameraStream:
                 f"{described.width}x{described.height}"
             )
         if own is not None and (moved or not _same_view(own, camera)):
-            return register(depth, own, camera, pose)
+            return register(depth, own, camera, np.eye(4) if pose is None else pose)
         return depth
 
-    def _depth_to_image(self, source: str, target: str, stamp: float) -> Pose:
+    def _depth_to_image(self, source: str, target: str, stamp: float) -> Pose | None:
         if not source or source == target:
-            return np.eye(4)
+            return None
         pose = self._transforms.lookup(target, source, stamp)
         if self._settings.optical_frame:
             return pose
@@ -207,6 +254,7 @@ class CameraStream:
         return None if pose is None else Ground.from_pose(pose)
 
 
+@lru_cache(maxsize=4)
 def _same_view(first: Camera, second: Camera) -> bool:
     """Return whether two cameras differ by no more than their resolution."""
     x, y = second.width / first.width, second.height / first.height

@@ -34,6 +34,9 @@ class StreamSettings(Options):
     map_file: str = option("", "A saved room map, used until one arrives on room_map.")
     place_file: str = option("", "Where faces have appeared: read, learnt from and saved.")
     max_wait: float = option(0.2, "Seconds for which a live image waits for depth and TF.", (0, 2))
+    max_rate: float = option(
+        0.0, "Images a second that are searched, at most. 0 is all.", (0, 1000)
+    )
 
     def __post_init__(self) -> None:
         super().__post_init__()

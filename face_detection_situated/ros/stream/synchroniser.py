@@ -93,7 +93,10 @@ class Synchroniser:
             return True
         targets = [settings.fixed_frame, settings.floor_frame]
         targets += [frame_of(self._depths[-1])] if self._depths else []
-        return any(self._transforms.awaits(target, frame_of(image), stamp) for target in targets)
+        return any(
+            self._transforms.awaits(target, frame_of(image), stamp, predict=self._recorded is None)
+            for target in targets
+        )
 
     def _take_depth(self, stamp: float, max_skew: float) -> Message | None:
         """Return the depth nearest in time, if it is near enough, and forget those before it."""

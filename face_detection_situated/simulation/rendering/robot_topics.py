@@ -7,10 +7,10 @@ import numpy as np
 
 from face_detection_situated.geometry.poses import OPTICAL_TO_BODY, from_angles, inverse
 from face_detection_situated.ros.messages.compressed_depth import HEADER
-from face_detection_situated.ros.messages.detections import Maker
 from face_detection_situated.ros.messages.headers import Message
 from face_detection_situated.ros.messages.images import COMPRESSED
 from face_detection_situated.ros.messages.sensors import (
+    Maker,
     header_message,
     image_message,
     info_message,

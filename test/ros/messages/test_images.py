@@ -8,7 +8,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from face_detection_situated import InputError
-from face_detection_situated.ros.bags.writer import make
+from face_detection_situated.ros.messages.cdr import make
 from face_detection_situated.ros.messages.images import COMPRESSED, decode_colour, decode_depth
 from face_detection_situated.ros.messages.sensors import image_message
 

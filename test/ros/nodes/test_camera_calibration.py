@@ -13,6 +13,7 @@ pytest.importorskip("rclpy", reason="ROS 2 is not installed; .ci/install gets it
 
 from rcl_interfaces.srv import SetParameters
 from rclpy.parameter import Parameter
+from sensor_msgs.msg import CameraInfo
 from sensor_msgs.srv import SetCameraInfo
 from std_srvs.srv import Trigger
 
@@ -24,6 +25,7 @@ from face_detection_situated.calibration import Board
 from face_detection_situated.ros.messages.camera_info import camera_from_info
 from face_detection_situated.ros.messages.images import IMAGE, decode_colour
 from face_detection_situated.ros.messages.sensors import header_message, image_message
+from face_detection_situated.ros.nodes.camera_calibration.driver import Driver
 from face_detection_situated.ros.nodes.camera_calibration.node import GROUPS, UNUSED
 from face_detection_situated.ros.nodes.inputs import LATCHED
 from face_detection_situated.ros.nodes.ros_messages import make
@@ -60,6 +62,19 @@ def trigger(robot, action):
 def set_parameters(robot, **values):
     parameters = [Parameter(name, value=value).to_parameter_msg() for name, value in values.items()]
     return robot.call(SetParameters, "/camera_calibration/set_parameters", parameters=parameters)
+
+
+def test_the_driver_is_found_under_its_own_name_too():
+    with LiveRobot() as robot:
+        robot.advertise(head_messages(make, LOOKS[0], np.zeros((480, 640), np.uint8), 1.0))
+        robot.node.create_service(
+            SetCameraInfo, "~/set_camera_info", lambda _, r: type(r)(success=True)
+        )
+        robot.spin(0.2)
+        driver = Driver(robot.node, IMAGE_TOPIC)
+        task = robot.node.executor.create_task(driver.set_camera_info, CameraInfo())
+        robot.until(task.done)
+        assert task.exception() is None and driver.service == "/robot/set_camera_info"
 
 
 def test_the_node_calibrates_a_lens_gives_it_to_the_driver_and_then_finds_the_mount(tmp_path):

@@ -16,7 +16,7 @@ from face_detection_situated.base.files import parse_yaml
 from face_detection_situated.detection.models import ModelChoice
 from face_detection_situated.motion.settings import CaptureSettings
 from face_detection_situated.ros.nodes.camera_calibration import node as camera_calibration
-from face_detection_situated.ros.nodes.face_publisher.node import PublisherSettings
+from face_detection_situated.ros.nodes.face_publisher.settings import PublisherSettings
 from face_detection_situated.ros.stream.settings import StreamSettings
 
 ROOT = Path(__file__).parents[3]
@@ -26,6 +26,7 @@ GROUPS = {
     "depth_capture": (CaptureSettings,),
     "camera_calibration": camera_calibration.GROUPS,
 }
+NODES_OF = {name: [name] for name in GROUPS} | {"faces": ["face_detector", "face_publisher"]}
 LAUNCH_FILES = sorted(path.name.partition(".")[0] for path in (ROOT / "launch").iterdir())
 DOCS = "".join(path.read_text() for path in (ROOT / "docs").glob("*.md"))
 
@@ -55,18 +56,18 @@ def test_a_launch_file_gives_real_nodes_valid_parameters_and_real_topics(name):
     ]
     assert ours
     sources = "".join(path.read_text() for path in (ROOT / PACKAGE / "ros/nodes").rglob("*.py"))
-    for node in ours:
+    for node, held in ((each, held) for each in ours for held in NODES_OF[each.executable]):
         assert f'"{node.executable} = ' in (ROOT / "setup.py").read_text()
         values = {key: parse_yaml(text, ROOT) for key, text in node.parameters.items()}
         for file in map(Path, node.files):
             sections = parse_yaml(file.read_text(), file)
             assert {key.removeprefix("/**/") for key in sections} <= GROUPS.keys()
-            values |= sections.get(f"/**/{node.executable}", {}).get("ros__parameters", {})
-        known = {field.name for field in fields(node.executable)}
+            values |= sections.get(f"/**/{held}", {}).get("ros__parameters", {})
+        known = {field.name for field in fields(held)}
         assert values.keys() <= known | {"use_sim_time", "floor_frame"}
-        for group in GROUPS[node.executable]:
+        for group in GROUPS[held]:
             group.pick(values)
-        assert all(f'"{topic}"' in sources for topic in node.remaps)
+        assert all(f'"{topic.lstrip("/")}"' in sources for topic in node.remaps)
 
 
 @pytest.mark.parametrize("name", LAUNCH_FILES)
@@ -90,7 +91,8 @@ def test_no_launch_file_for_a_real_robot_names_a_velocity_topic(name):
 def test_a_replay_uses_simulated_time_and_plays_only_named_topics():
     root = ET.parse(ROOT / "launch/replay.launch.xml").getroot()
     assert root.find("include/arg").attrib == {"name": "use_sim_time", "value": "true"}
-    assert re.search(r"--clock .* --topics /tf /tf_static", root.find("executable").get("cmd"))
+    assert re.search(r"--clock .* --topics /tf /tf_static i c", replay()[-1].executable)
+    assert "--topics /one/tf /one/tf_static i" in replay(tf="/one/tf")[-1].executable
 
 
 def replay(**arguments):
@@ -116,7 +118,7 @@ def test_a_replay_has_a_domain_of_its_own_and_says_how_to_join_it(
     monkeypatch.setenv("ROS_AUTOMATIC_DISCOVERY_RANGE", "OFF")
     monkeypatch.setenv("ROS_DISCOVERY_SERVER", "127.0.0.1")
     started = replay(**given)
-    assert [each.environment["ROS_DOMAIN_ID"] for each in started] == [domain] * 3
+    assert [each.environment["ROS_DOMAIN_ID"] for each in started] == [domain] * 2
     for each in started:
         assert each.environment["ROS_AUTOMATIC_DISCOVERY_RANGE"] == "LOCALHOST"
         assert "ROS_DISCOVERY_SERVER" not in each.environment

@@ -2,21 +2,37 @@ import pytest
 
 rclpy = pytest.importorskip("rclpy")
 
-from face_detection_situated.ros.nodes.health import Health
+from face_detection_situated import InputError
+from face_detection_situated.ros.nodes import health as module
 
 
-def test_each_different_problem_is_logged_once_and_a_bug_with_its_traceback(capfd):
+@pytest.fixture
+def health():
     context = rclpy.Context()
     context.init()
-    health = Health(rclpy.create_node("patient", context=context))
-    for age in (0.1, 0.2):
-        health.note("image", f"it is late by {age} s")
+    yield module.Health(rclpy.create_node("patient", context=context))
+    context.shutdown()
+
+
+def test_each_different_event_is_logged_once_and_a_bug_with_its_traceback(health, capfd):
+    for size in (1, 2):
+        health.survive("image", InputError(f"it has only {size} bytes"))
         health.publish({}, working=True)
-        health.note("image", "it is empty")
+        health.survive("image", InputError("it is empty"))
         with health.surviving("image"):
             raise KeyError("a bug")
-        health.publish({}, working=True)
-    context.shutdown()
     log = capfd.readouterr().err
-    assert [log.count(text) for text in ("is late", "is empty", "Traceback")] == [1, 1, 1]
+    assert [log.count(text) for text in ("has only", "is empty", "Traceback")] == [1, 1, 1]
     assert 'raise KeyError("a bug")' in log
+
+
+def test_a_condition_is_logged_once_it_has_lasted_and_again_when_it_ends(
+    health, capfd, monkeypatch
+):
+    for second in range(12):
+        monkeypatch.setattr(module.time, "monotonic", lambda now=second: now)
+        health.note("image", "the camera is starting" if second < 3 else None)
+        health.note("pose", f"TF is late by {second} ms" if second < 8 else None)
+        health.publish({}, working=True)
+    warning, ending = capfd.readouterr().err.splitlines()
+    assert "WARN" in warning and "TF is late" in warning and "resolved: TF is late" in ending

@@ -7,6 +7,9 @@ import subprocess
 import numpy as np
 import pytest
 
+from face_detection_situated import Camera
+from face_detection_situated.ros.messages.detections import faces_from_messages
+
 pytest.importorskip("rclpy", reason="ROS 2 is not installed; .ci/install gets it for the tests")
 pytest.importorskip("vision_msgs", reason="vision_msgs is not installed; .ci/install builds it")
 
@@ -19,7 +22,7 @@ from scenes import SMALL, assert_near, changed, person, shot
 
 from benchmarks.live_robot import TOPICS, LiveRobot
 from face_detection_situated import PlacePrior
-from face_detection_situated.detection.drawing import EXPECTED_COLOUR
+from face_detection_situated.detection.drawing import EXPECTED_COLOUR, REJECTED_COLOUR
 from face_detection_situated.geometry.poses import from_quaternion, transform
 from face_detection_situated.ros.messages.detections import DETECTIONS_2D, DETECTIONS_3D
 from face_detection_situated.ros.messages.headers import seconds
@@ -109,8 +112,10 @@ def test_real_frames_become_positions_in_the_fixed_frame(robot, real_people):
         assert process.wait(20) == 0
 
 
-def test_markers_frames_and_images_come_only_when_wanted(robot):
-    robot.launch("detect", image=IMAGE_TOPIC, depth=DEPTH_TOPIC)
+@pytest.mark.parametrize("programs", [["faces"], ["face_detector", "face_publisher"]])
+def test_markers_frames_and_images_come_only_when_wanted(robot, programs):
+    for program in programs:
+        robot.start(program, TOPICS)
     robot.listen("/tf", TF_MESSAGE)
     robot.listen("/faces/markers", "visualization_msgs/msg/MarkerArray")
     markers = robot.until(lambda: robot.heard["/faces/markers"][5:], lambda: play(robot))[
@@ -130,10 +135,17 @@ def test_markers_frames_and_images_come_only_when_wanted(robot):
     images = robot.publishers[IMAGE_TOPIC]
     assert images.get_subscription_count() == 1
     viewer = robot.listen("/faces/image", IMAGE)
-    picture = decode_colour(
-        robot.until(lambda: robot.heard["/faces/image"], lambda: play(robot))[0]
+    poster = shot([person(2, 0.2), person(4, -1.2, 1.3, 0.45)], SMALL).frame
+
+    def shows(colour):
+        pictures = map(decode_colour, robot.heard["/faces/image"][-1:])
+        return any((picture == colour).all(axis=2).sum() > 50 for picture in pictures)
+
+    robot.until(
+        lambda: shows(EXPECTED_COLOUR) and shows(REJECTED_COLOUR), lambda: play(robot, poster)
     )
-    assert (picture == EXPECTED_COLOUR).all(axis=2).sum() > 50
+    values = diagnosed(robot, "", lambda: play(robot, poster)).values
+    assert {value.key: value.value for value in values}["rejected_faces"] == "1"
     robot.node.destroy_subscription(viewer)
     robot.until(lambda: images.get_subscription_count() == 1)
 
@@ -183,7 +195,7 @@ def test_parameters_and_the_lifecycle_on_compressed_topics(robot):
         "-r",
         f"depth:={DEPTH_TOPIC}/compressedDepth",
     ]
-    robot.start("face_detector", [*topics, "-p", "max_range:=5"])
+    robot.start("faces", [*topics, "-p", "max_range:=5"])
 
     def change(name, value):
         parameters = [Parameter(name, value=value).to_parameter_msg()]
@@ -232,3 +244,48 @@ def test_a_window_model_runs_in_the_node_and_the_place_is_saved_at_its_end(robot
     process.terminate()
     assert process.wait(20) == 0
     assert PlacePrior.load(tmp_path / "p.json").familiarity([(2, 0.2, 1.55)]) > 0.5
+
+
+def test_a_healthy_start_warns_only_of_a_mistyped_parameter(robot):
+    settings = ["-p", "max_rnage:=4.0", "-p", "crop_width:=64", "-p", "use_sim_time:=true"]
+    process = robot.start("faces", TOPICS + settings, stderr=subprocess.PIPE)
+    assert next_faces(robot)
+    status = diagnosed(robot, "ok", lambda: play(robot))
+    assert status.level == status.OK and seconds(robot.heard["/diagnostics"][-1]) < 10_000
+    assert not robot.node.count_subscribers("/clock")
+    process.terminate()
+    lines = process.communicate(timeout=20)[1].decode().splitlines()
+    assert lines and all(
+        "'max_rnage', so it is ignored; did you mean max_range?" in x for x in lines
+    )
+
+
+def test_tf_may_be_in_a_namespace_and_a_large_jpeg_gives_its_own_pixels(robot):
+    camera = Camera(1920, 1080, 1400, 1400, 959.5, 539.5)
+    taken = shot([person(2, 0.2)], camera)
+    robot.launch("detect", image=f"{IMAGE_TOPIC}/compressed", tf="/one/tf", tf_static="/tf_static")
+    robot.listen("/faces/fixed", DETECTIONS_3D)
+    robot.listen("/faces/image", IMAGE)
+    robot.listen("/one/tf", TF_MESSAGE)
+
+    def send():
+        frame = changed(taken.frame, stamp=next(STAMPS), depth=None)
+        messages = robot_messages(make, frame, compressed=True)
+        robot.publish((topic.replace("/tf", "/one/tf"), each) for topic, each in messages)
+
+    def answered():
+        frames = {t.child_frame_id[:5] for m in robot.heard["/one/tf"] for t in m.transforms}
+        return "face_" in frames and all(
+            robot.heard[f"/faces/{t}"] for t in ("fixed", "image", "detections")
+        )
+
+    robot.until(answered, send)
+    assert_near(
+        xyz(robot.heard["/faces/fixed"][-1].detections[0].bbox.center.position),
+        (2, 0.2, 1.55),
+        0.25,
+    )
+    (face,) = faces_from_messages(robot.heard["/faces/detections"][-1])
+    x, y, width, height = taken.true_boxes[0][0]
+    assert_near((*face.centre, face.box[2]), (x + width / 2, y + height / 2, width), 12)
+    assert robot.heard["/faces/image"][-1].width == 1920

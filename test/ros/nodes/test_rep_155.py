@@ -6,6 +6,8 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
+from face_detection_situated.ros.messages.cdr import deserialise
+
 pytest.importorskip("rclpy", reason="ROS 2 is not installed; .ci/install gets it for the tests")
 pytest.importorskip("hri_msgs", reason="hri_msgs is not installed; .ci/install builds it")
 
@@ -18,7 +20,7 @@ from face_detection_situated.parts.enrolment import sole_face
 from face_detection_situated.parts.gallery import editing_gallery
 from face_detection_situated.parts.normalisation import Layout, normalise
 from face_detection_situated.ros.messages import humans
-from face_detection_situated.ros.messages.detections import DETECTIONS_2D, OUTPUTS
+from face_detection_situated.ros.messages.detections import DETECTIONS_2D
 from face_detection_situated.ros.messages.headers import seconds
 from face_detection_situated.ros.messages.images import decode_colour
 from face_detection_situated.ros.messages.sensors import header_message
@@ -53,9 +55,7 @@ def play(robot, faces, **options):
     stamp = next(STAMPS)
     robot.publish(robot_messages(make, changed(FRAME, stamp=stamp, depth=None), **options))
     header = header_message(make, stamp, OPTICAL_FRAME)
-    robot.publish(
-        (f"/{topic}", build(make, header, faces)) for topic, (_, build) in OUTPUTS.items()
-    )
+    robot.publish_faces(header, faces)
 
 
 def pose_of(stamped):
@@ -180,8 +180,10 @@ def test_names_follow_the_gallery_file_on_compressed_images(robot, face, tmp_pat
 def test_the_frames_are_the_same_from_a_camera_frame_with_x_forward(face):
     header = header_message(make, 1, "camera")
     for seen in (face, replace(face, landmarks=np.zeros((0, 2)))):
-        optical, _ = humans.face_frames(make, header, [seen], None, optical=True)
-        body, _ = humans.face_frames(
-            make, header, [seen.moved(OPTICAL_TO_BODY)], None, optical=False
+        optical, body = (
+            deserialise(
+                humans.frames_message(header, [one], None, optical=is_optical), TF_MESSAGE
+            ).transforms[0]
+            for one, is_optical in ((seen, True), (seen.moved(OPTICAL_TO_BODY), False))
         )
         assert_near(pose_of(body), OPTICAL_TO_BODY @ pose_of(optical), 1e-6)

@@ -4,10 +4,10 @@ import numpy as np
 import pytest
 from scenes import CAMERA, SMALL, changed, shot
 
-from face_detection_situated.ros.bags.writer import make
 from face_detection_situated.ros.messages.camera_info import camera_from_info
+from face_detection_situated.ros.messages.cdr import make
 from face_detection_situated.ros.messages.headers import seconds
-from face_detection_situated.ros.messages.sensors import info_message
+from face_detection_situated.ros.messages.sensors import header_message, info_message
 from face_detection_situated.ros.stream import synchroniser as module
 from face_detection_situated.ros.stream.camera_stream import CameraStream
 from face_detection_situated.ros.stream.settings import StreamSettings
@@ -66,3 +66,24 @@ def test_a_region_of_interest_binning_and_rectification_change_the_camera():
         replace(info, p=info.p * np.tile([0.9, 1, 1, 1], 3)), rectified=True
     )
     assert rectified.is_pinhole and rectified.fx == 432
+
+
+@pytest.mark.parametrize(("rate", "count"), [(0, 90), (10, 30), (12, 36), (30, 90), (100, 90)])
+def test_max_rate_thins_the_images_evenly_even_when_the_bag_loops(rate, count):
+    stream, image = CameraStream(StreamSettings(max_rate=rate)), at(5)["image"]
+    for _ in range(2):
+        passed = 0
+        for index in range(90):
+            stream.add("image", replace(image, header=header_message(make, 5 + index / 30, "c")), 0)
+            passed += len(list(stream.ready(0)))
+        assert passed == count
+
+
+@pytest.mark.parametrize(("least_focal", "width"), [(600, 320), (150, 160), (70, 80), (1, 40)])
+def test_a_jpeg_is_decoded_no_larger_than_the_search_needs(stream, least_focal, width):
+    messages = (m for _, m in robot_messages(make, changed(FRAME, stamp=5), compressed=True))
+    for role, message in zip(("tf", "info", "depth", "image"), messages, strict=True):
+        stream.add(role, message, 0)
+    decoded = stream.decode(next(stream.ready(0)), least_focal)
+    assert decoded.frame.image.shape == (width * 3 // 4, width, 3) and not decoded.problems
+    assert np.array_equal(decoded.frame.camera.matrix, SMALL.resized(width, width * 3 // 4).matrix)

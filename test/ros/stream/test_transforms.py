@@ -1,9 +1,11 @@
 import numpy as np
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 
 from face_detection_situated import InputError
 from face_detection_situated.geometry.poses import from_angles, inverse
-from face_detection_situated.ros.bags.writer import make
+from face_detection_situated.ros.messages.cdr import deserialise, make, typestore
 from face_detection_situated.ros.messages.sensors import header_message, transform_message
 from face_detection_situated.ros.stream import transforms
 
@@ -74,3 +76,64 @@ def test_frames_that_have_gone_are_forgotten_but_not_a_live_one_on_another_clock
     assert buffer.lookup("odom", "camera", 10.4) == pytest.approx(MOUNT @ MOUNT)
     with pytest.raises(InputError, match="TF ends at"):
         buffer.lookup("camera", "face_3", 1005.1)
+
+
+def serialised(stamp, *links):
+    transforms_ = [tf(stamp, *link).transforms[0] for link in links]
+    message = make(transforms.TF_MESSAGE, transforms=transforms_)
+    return bytes(typestore().serialize_cdr(message, transforms.TF_MESSAGE))
+
+
+@given(
+    st.lists(
+        st.tuples(st.sampled_from(["odom", "map", "odoom"]), st.booleans()), min_size=1, max_size=40
+    )
+)
+def test_serialised_messages_give_the_same_poses_as_decoded_ones(steps):
+    lazy, eager = transforms.TransformBuffer(), transforms.TransformBuffer()
+    for index, (parent, look) in enumerate([*steps, ("odom", True)]):
+        pose = from_angles((index, 1, 0), 0.1 * index, 0.2, -0.3 * index)
+        links = (
+            ("base", "arm", MOUNT),
+            (parent, "base", pose),
+            ("base", "c\u00e4mera", pose @ MOUNT),
+        )
+        data = serialised(5 + index / 10, *links)
+        lazy.add(data)
+        eager.add(deserialise(data, transforms.TF_MESSAGE))
+        for each in (lazy, eager) if look else ():
+            found = each.lookup(parent, "c\u00e4mera", 5 + index / 10)
+            assert found == pytest.approx(pose @ pose @ MOUNT, abs=1e-6)
+
+
+def test_faces_that_come_and_go_as_bytes_do_not_disturb_the_robots_frames():
+    buffer = transforms.TransformBuffer()
+    for step in range(3000):
+        stamp, base = 1000 + step / 30, from_angles((step / 100, 0, 0))
+        buffer.add(serialised(stamp, ("odom", "base", base), ("base", "arm", base)))
+        buffer.add(serialised(stamp, ("base", f"face_{step // 5}", MOUNT)))
+        assert buffer.lookup("odom", "base", stamp - 0.01)[0, 3] == pytest.approx(
+            step / 100, abs=0.004
+        )
+    assert buffer.lookup("base", "arm", stamp) == pytest.approx(base)
+    assert len(buffer) < 400
+
+
+def test_bytes_that_are_no_tf_message_are_refused(buffer):
+    with pytest.raises(InputError, match="not a valid tf2_msgs"):
+        buffer.add(serialised(10, ("odom", "base", MOUNT))[:-9])
+
+
+def test_a_link_just_short_of_a_stamp_is_carried_on_unless_it_has_jumped():
+    buffer = transforms.TransformBuffer()
+    for stamp in (1.0, 1.02):
+        buffer.add(tf(stamp, "odom", "base", from_angles((stamp, 0, 0), yaw=stamp)))
+        buffer.add(tf(stamp, "map", "odom", from_angles((50 * stamp, 0, 0))))
+    assert buffer.awaits("odom", "base", 1.035) and not buffer.awaits(
+        "odom", "base", 1.035, predict=True
+    )
+    assert buffer.lookup("odom", "base", 1.035) == pytest.approx(
+        from_angles((1.035, 0, 0), yaw=1.035)
+    )
+    assert buffer.awaits("odom", "base", 1.06, predict=True)
+    assert buffer.awaits("map", "base", 1.035, predict=True)

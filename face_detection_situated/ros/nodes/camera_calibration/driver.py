@@ -1,5 +1,7 @@
 """Handing a calibration to a camera's driver."""
 
+from typing import Any
+
 from rclpy.callback_groups import ReentrantCallbackGroup
 from rclpy.clock import Clock, ClockType
 from rclpy.node import Node
@@ -15,23 +17,41 @@ from face_detection_situated.ros.messages.camera_info import (
 )
 from face_detection_situated.ros.messages.headers import Message
 
+SERVICE = "set_camera_info"
 PATIENCE = 5.0  # seconds
 
 
 class Driver:
-    """The client of one `set_camera_info` service."""
+    """The client of a driver's `set_camera_info`.
+
+    Attributes:
+        service: The name that was last called.
+    """
 
     def __init__(self, node: Node, image_topic: str) -> None:
-        """Unless it is remapped, the service is beside the images."""
-        service, self._image_topic = "set_camera_info", image_topic
-        if node.resolve_service_name(service) == node.resolve_service_name(
-            service, only_expand=True
-        ):
-            service = info_topic(image_topic).removesuffix("camera_info") + service
+        """Unless it is remapped, the service is beside the images or under their driver's name."""
+        self._node, self._image_topic = node, image_topic
         # A group of its own lets the answer arrive while the node's own service waits for it.
-        self._node, self._group = node, ReentrantCallbackGroup()
-        self._client = node.create_client(SetCameraInfo, service, callback_group=self._group)
-        self.service: str = node.resolve_service_name(service)
+        self._group = ReentrantCallbackGroup()
+        self._clients: dict[str, Any] = {}
+        self.service = ""
+        self.follow()
+
+    def follow(self) -> None:
+        """Make a client for each name that the service may have."""
+        node = self._node
+        names = [node.resolve_service_name(SERVICE)]
+        if names[0] == node.resolve_service_name(SERVICE, only_expand=True):
+            names = [info_topic(self._image_topic).removesuffix("camera_info") + SERVICE]
+            for driver in node.get_publishers_info_by_topic(self._image_topic):
+                if not driver.node_name.startswith("_"):  # as one whose name is yet unknown does
+                    names.append(
+                        f"{driver.node_namespace.rstrip('/')}/{driver.node_name}/{SERVICE}"
+                    )
+        for name in [name for name in dict.fromkeys(names) if name not in self._clients]:
+            self._clients[name] = node.create_client(
+                SetCameraInfo, name, callback_group=self._group
+            )
 
     def replaceable(self, info: Message | None) -> Camera | None:
         """Return the driver's calibration, if any; refuse images that are not its sensor's."""
@@ -46,9 +66,12 @@ class Driver:
 
     async def set_camera_info(self, info: Message) -> None:
         """Send a `CameraInfo`, or raise an `InputError` that says why it was not taken."""
-        if not self._client.service_is_ready():
-            raise InputError(f"nobody serves {self.service}; remap set_camera_info to the driver's")
-        call = self._client.call_async(SetCameraInfo.Request(camera_info=info))
+        served = [name for name, client in self._clients.items() if client.service_is_ready()]
+        if not served:
+            tried = " or ".join(self._clients)
+            raise InputError(f"nobody serves {tried}; remap set_camera_info to the driver's")
+        self.service, client = served[0], self._clients[served[0]]
+        call = client.call_async(SetCameraInfo.Request(camera_info=info))
         over = Future(executor=self._node.executor)
 
         def end(*_: object) -> None:
@@ -62,7 +85,7 @@ class Driver:
         await over
         self._node.destroy_timer(timer)
         if not call.done():
-            self._client.remove_pending_request(call)
+            client.remove_pending_request(call)
             raise InputError(f"{self.service} did not answer within {PATIENCE:g} s")
         if not call.result().success:
             raise InputError(f"{self.service} refused it: {call.result().status_message}")

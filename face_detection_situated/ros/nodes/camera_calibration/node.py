@@ -22,11 +22,15 @@ from face_detection_situated.formats.camera_file import write_camera, write_keep
 from face_detection_situated.formats.output_rules import check_outputs
 from face_detection_situated.ros.messages.headers import Message, frame_of, seconds
 from face_detection_situated.ros.messages.images import IMAGE, decode_colour
-from face_detection_situated.ros.messages.sensors import image_message, info_message
+from face_detection_situated.ros.messages.sensors import (
+    info_message,
+    picture_message,
+)
 from face_detection_situated.ros.nodes.camera_calibration.driver import Driver
 from face_detection_situated.ros.nodes.camera_calibration.session import CalibratorSettings, Session
+from face_detection_situated.ros.nodes.endpoints import read_clock
 from face_detection_situated.ros.nodes.health import Health
-from face_detection_situated.ros.nodes.inputs import LATCHED, camera_inputs, subscribe_to_tf
+from face_detection_situated.ros.nodes.inputs import LATCHED, camera_inputs
 from face_detection_situated.ros.nodes.parameters import Values, bind_parameters
 from face_detection_situated.ros.nodes.ros_messages import make, message_type
 from face_detection_situated.ros.nodes.spin import spin, steady_timer
@@ -38,7 +42,7 @@ from face_detection_situated.ros.stream.transforms import MissingTransformError
 
 AUTHOR = "camera_calibration"
 GROUPS = (CalibratorSettings, Board, LensSettings, MountSettings, StreamSettings)
-UNUSED = {"camera_height", "camera_tilt", "camera_roll", "map_file", "place_file"}
+UNUSED = {"camera_height", "camera_tilt", "camera_roll", "map_file", "place_file", "max_rate"}
 KEEPING_VIEWS = {"output", "camera_name", "model", "max_wait", "max_depth_skew"}
 GUIDANCE_PERIOD = 0.09  # seconds
 
@@ -60,8 +64,7 @@ class CameraCalibration(Node):  # type: ignore[misc]
         self._info: Message | None = None
         self._frame_id, self._said, self._shown_at, self._images = "", "", 0.0, 0
 
-        self._inputs = camera_inputs(self, self._receive, with_depth=True)
-        subscribe_to_tf(self, self._receive)
+        self._inputs = camera_inputs(self._health, self._receive, with_depth=True)
 
         self._driver = Driver(self, image)
         self._status = self.create_publisher(String, "~/status", LATCHED)
@@ -86,14 +89,12 @@ class CameraCalibration(Node):  # type: ignore[misc]
         self._stream.configure(StreamSettings.pick(values))
 
     def _receive(self, role: str, message: Message) -> None:
-        with self._health.surviving(role):
-            self._stream.add(role, message, time.monotonic())
-            if role == "info":
-                self._info = message
-            elif role == "image":
-                self._images, self._frame_id = self._images + 1, frame_of(message)
-                self._show(message)
-        self._drain()
+        self._stream.add(role, message, time.monotonic())
+        if role == "info":
+            self._info = message
+        elif role == "image":
+            self._images, self._frame_id = self._images + 1, frame_of(message)
+            self._show(message)
 
     def _show(self, image: Message) -> None:
         now, progress = time.monotonic(), self._session.progress
@@ -106,9 +107,12 @@ class CameraCalibration(Node):  # type: ignore[misc]
                 progress.covered,
                 progress.lines,
             )
-            self._guidance.publish(image_message(make, image.header, picture, "bgr8"))
+            self._guidance.publish(picture_message(image.header, picture))
 
     def _drain(self) -> None:
+        read_clock(self)
+        for source in self._inputs.values():
+            source.poll()
         for messages in self._stream.ready(time.monotonic()):
             self._waiting = messages
         if self._job is not None and self._job.done():
@@ -201,6 +205,7 @@ class CameraCalibration(Node):  # type: ignore[misc]
         done.append(f"{self._driver.service} took the calibration")
 
     def _follow(self) -> None:
+        self._driver.follow()
         for source in self._inputs.values():
             source.follow()
 

@@ -19,8 +19,9 @@ from face_detection_situated.ros.messages.headers import Message, frame_of, seco
 from face_detection_situated.ros.nodes.depth_capture.base_adapter import BaseAdapter
 from face_detection_situated.ros.nodes.depth_capture.head_adapters import HEADS
 from face_detection_situated.ros.nodes.depth_capture.room_mapper import RoomMapper
+from face_detection_situated.ros.nodes.endpoints import read_clock
 from face_detection_situated.ros.nodes.health import Health
-from face_detection_situated.ros.nodes.inputs import LATCHED, Input, camera_inputs, subscribe_to_tf
+from face_detection_situated.ros.nodes.inputs import LATCHED, Input, camera_inputs
 from face_detection_situated.ros.nodes.parameters import Values, bind_parameters
 from face_detection_situated.ros.nodes.spin import spin, steady_timer
 from face_detection_situated.ros.stream.camera_stream import CameraStream
@@ -30,6 +31,7 @@ from face_detection_situated.search.frame import Frame
 
 TICK = 0.04  # seconds between commands
 REPORT_PERIOD = 0.5
+ROBOT_QUEUE = 20  # messages; several publishers may share joint_states
 MOVING_SHARE = 0.95  # of the progress; the rest is for computing the depth
 _ROBOT_TOPICS = {
     "odom": "nav_msgs/msg/Odometry",
@@ -62,11 +64,11 @@ class DepthCapture(Node):  # type: ignore[misc]
         self._mapper = RoomMapper(self, settings)
         self._state = self.create_publisher(String, "~/state", LATCHED)
         self._progress = self.create_publisher(Float32, "~/progress", LATCHED)
-        self._inputs = camera_inputs(self, self._receive) | {
-            name: Input(self, name, [kind], partial(self._receive, name), queue=5)
+        self._inputs = {
+            name: Input(self._health, name, name, [kind], partial(self._receive, name), ROBOT_QUEUE)
             for name, kind in _ROBOT_TOPICS.items()
-        }
-        subscribe_to_tf(self, self._receive)
+        } | camera_inputs(self._health, self._receive)
+        read_clock(self)
         self._ticker = steady_timer(self, TICK, self._tick)
         steady_timer(self, REPORT_PERIOD, self._report)
         for name in ("capture", "cancel", "clear"):
@@ -95,6 +97,7 @@ class DepthCapture(Node):  # type: ignore[misc]
             self._progress.publish(Float32(data=float(progress)))
 
     def _serve(self, name: str, _: Message, response: Message) -> Message:
+        self._read_inputs()
         try:
             response.message, response.success = getattr(self, f"_on_{name}")(), True
         except Exception as error:
@@ -149,6 +152,7 @@ class DepthCapture(Node):  # type: ignore[misc]
 
     def stop_and_wait(self, reason: str) -> None:
         """Abort any capture, and return once its stop has been sent in full."""
+        self._read_inputs()
         self.abort(reason)
         while self._halt:
             # The timer sends the stop, and the head's controller answers through the executor.
@@ -159,24 +163,30 @@ class DepthCapture(Node):  # type: ignore[misc]
 
     def _receive(self, role: str, message: Message) -> None:
         robot, now = self._robot, self._now()
-        with self._health.surviving(role):
-            if role == "odom":
-                restarted = robot.add_odometry(message, now)
-                if self._stream.settings.fixed_frame != robot.odometry_frame:
-                    frames = {"fixed_frame": robot.odometry_frame, "floor_frame": ""}
-                    self._stream.configure(StreamSettings.pick(frames))
-                if restarted and robot.settings.fixed_frame == robot.odometry_frame:
-                    self._mapper.clear()
-            elif role == "joint_states":
-                robot.add_joints(message, now)
-            elif role == "scan":
-                robot.add_scan(message, now)
-            elif role == "robot_description":
-                robot.description = message.data
-            else:
-                if role == "image":
-                    robot.add_image(message, now)
-                self._stream.add(role, message, now.steady)
+        if role == "odom":
+            restarted = robot.add_odometry(message, now)
+            if self._stream.settings.fixed_frame != robot.odometry_frame:
+                frames = {"fixed_frame": robot.odometry_frame, "floor_frame": ""}
+                self._stream.configure(StreamSettings.pick(frames))
+            if restarted and robot.settings.fixed_frame == robot.odometry_frame:
+                self._mapper.clear()
+        elif role == "joint_states":
+            robot.add_joints(message, now)
+        elif role == "scan":
+            robot.add_scan(message, now)
+        elif role == "robot_description":
+            robot.description = message.data
+        else:
+            if role == "image":
+                robot.add_image(message, now)
+            self._stream.add(role, message, now.steady)
+
+    def _read_inputs(self) -> None:
+        """Take all that has arrived. Nothing is read in between, so an idle node costs little."""
+        read_clock(self)
+        for source in self._inputs.values():
+            source.poll()
+        now = self._now()
         for messages in self._stream.ready(now.steady):
             self._last = messages
             if self._capture and self._capture.settling:
@@ -196,6 +206,7 @@ class DepthCapture(Node):  # type: ignore[misc]
         return decoded.frame, anchor @ decoded.frame.pose
 
     def _tick(self) -> None:
+        self._read_inputs()
         capture = self._capture
         if self._halt:
             self._continue_halt()
@@ -222,6 +233,7 @@ class DepthCapture(Node):  # type: ignore[misc]
 
     def _report(self) -> None:
         self._base.follow()
+        self._read_inputs()
         for name, source in self._inputs.items():
             source.follow()
             if name in {"image", "odom"}:
