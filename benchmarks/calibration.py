@@ -1,4 +1,7 @@
-"""The figures in docs/calibration.md: `python -m benchmarks.calibration [PART...] [--trials N]`."""
+"""The figures in docs/background/calibration-figures.md.
+
+`python -m benchmarks.calibration [PART...] [--trials N]`
+"""
 
 import argparse
 import math

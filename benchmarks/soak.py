@@ -71,7 +71,7 @@ def nodes(frames: list[Frame], count: int) -> None:
             return stamp
 
         def memory() -> str:
-            return " and ".join(f"{megabytes(process.pid):.0f}" for process in processes)
+            return f"{sum(megabytes(process.pid) for process in processes):.0f}"
 
         robot.until(lambda: heard, play)
         for index in range(count):

@@ -1,4 +1,4 @@
-# The board, the method and the output are launch arguments. docs/calibration.md lists everything.
+# The board, the method and the output are launch arguments. docs/guide/calibration.md lists everything.
 /**/camera_calibration:
   ros__parameters:
     model: plumb_bob

@@ -1,4 +1,4 @@
-# The settings that robots most often change. docs/settings.md lists them all.
+# The settings that robots most often change. docs/reference/settings.md lists them all.
 /**/face_detector:
   ros__parameters:
     model: builtin

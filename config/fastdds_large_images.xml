@@ -1,5 +1,5 @@
 <?xml version="1.0" encoding="UTF-8"?>
-<!-- Room for whole raw images in Fast DDS's shared memory: see docs/robot.md. -->
+<!-- Room for whole raw images in Fast DDS's shared memory: see docs/guide/robot.md. -->
 <profiles xmlns="http://www.eprosima.com/XMLSchemas/fastRTPS_Profiles">
   <transport_descriptors>
     <transport_descriptor>

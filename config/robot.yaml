@@ -1,4 +1,4 @@
-# Parameters for robot.launch.xml, a section for each node. docs/settings.md lists them all.
+# Parameters for robot.launch.xml, a section for each node. docs/reference/settings.md lists them all.
 /**/face_detector:
   ros__parameters:
     max_range: 6.0

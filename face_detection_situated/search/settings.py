@@ -25,14 +25,14 @@ class Settings(Options):
 
     min_score: float = option(0.5, "Lowest score that is reported.", (0.01, 1))
     min_unexpected_score: float = option(
-        0.65, "Lowest score that starts a track where the floor or the map excludes it.", (0.01, 1)
+        0.65, "Lowest score that starts a track where a constraint excludes it.", (0.01, 1)
     )
 
     scan_period: float = option(
         0.07, "Seconds over which the tracker spreads one search for new faces.", (0, 2)
     )
     sweep_period: float = option(
-        0.9, "Seconds over which the tracker searches what the floor and the map exclude.", (0, 60)
+        0.9, "Seconds over which the tracker searches what the constraints exclude.", (0, 60)
     )
     track_timeout: float = option(1.0, "Seconds for which an unseen face keeps its id.", (0, 60))
 

@@ -1,35 +1,54 @@
 """Recording a few seconds of a live system's cameras and TF, for `fds doctor`."""
 
+import statistics
 import time
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterator
-from functools import partial
 from pathlib import Path
 from typing import Any
 
 import rclpy
-from rclpy.executors import SingleThreadedExecutor
 from rclpy.node import Node
 from rclpy.qos import DurabilityPolicy, QoSProfile, ReliabilityPolicy
+from rclpy.utilities import get_rmw_implementation_identifier
 
 from face_detection_situated.ros.bags.checkup import Finding
 from face_detection_situated.ros.bags.writer import BagWriter, writing_bag
-from face_detection_situated.ros.messages.camera_info import CAMERA_INFO, base_topic
+from face_detection_situated.ros.messages.camera_info import CAMERA_INFO, base_topic, info_topic
 from face_detection_situated.ros.messages.images import COMPRESSED, IMAGE
+from face_detection_situated.ros.nodes.endpoints import polled_subscription
 from face_detection_situated.ros.nodes.inputs import matching_terms
-from face_detection_situated.ros.nodes.ros_messages import message_type
+from face_detection_situated.ros.nodes.rclpy_internals import take
 from face_detection_situated.ros.stream.transforms import TF_MESSAGE
 
-DISCOVERY = 2.0  # seconds
+DISCOVERY, POLL_PERIOD = 2.0, 0.002  # seconds
+QUEUE = 50
+MAX_DELAY = 0.01  # seconds that delivering a large message may take
 MAX_BYTES = 1 << 30
 LARGE = 500_000  # bytes; best effort loses such messages
 _OWN_OUTPUTS = ("faces/image", "/cropped", "/aligned", "/guidance", "depth_capture/depth")
+
+
+def delivery_finding(topic: str, size: int, delay: float, middleware: str) -> Finding:
+    """Say how long a large message takes to arrive, and what to do if that is long."""
+    remedy = ""
+    if delay > MAX_DELAY:
+        remedy = "use compressed images, or raise net.core.rmem_max"
+        if "fastrtps" in middleware:
+            remedy = (
+                "start the camera's driver with FASTRTPS_DEFAULT_PROFILES_FILE set to this package's "
+                f"config/fastdds_large_images.xml; between hosts, {remedy}"
+            )
+    text = f"{size / 1e6:.1f} MB on {topic} take {1e3 * max(delay, 0):.0f} ms to arrive"
+    return Finding("delivery", text, remedy)
 
 
 class _Sampler:
     def __init__(self, node: Node, bag: BagWriter, asked: list[str]) -> None:
         self._bag, self.sizes, self.total = bag, Counter[str](), 0
         self.offers: dict[str, list[Any]] = {}
+        self._subscriptions: dict[tuple[str, str], Any] = {}
+        self._delays = defaultdict[str, list[float]](list)
         kinds = {IMAGE, COMPRESSED, CAMERA_INFO, TF_MESSAGE}
         topics = {
             name: found[0] for name, found in node.get_topic_names_and_types() if found[0] in kinds
@@ -41,13 +60,25 @@ class _Sampler:
             offers = [each.qos_profile for each in node.get_publishers_info_by_topic(topic)]
             if offers and (topic.strip("/") in asked or not (twin or ours)):
                 self.offers[topic] = offers
-                qos = QoSProfile(depth=50, **matching_terms(offers))
-                keep = partial(self._keep, topic, kind)
-                node.create_subscription(message_type(kind), topic, keep, qos, raw=True)
+                qos = QoSProfile(depth=QUEUE, **matching_terms(offers))
+                self._subscriptions[topic, kind] = polled_subscription(node, kind, topic, qos)
 
-    def _keep(self, topic: str, kind: str, data: bytes) -> None:
-        self.sizes[topic], self.total = len(data), self.total + len(data)
-        self._bag.write_serialised(topic, time.time(), kind, data)
+    def poll(self) -> None:
+        for (topic, kind), subscription in self._subscriptions.items():
+            for data, details in take(subscription, QUEUE):
+                self.sizes[topic], self.total = len(data), self.total + len(data)
+                self._bag.write_serialised(topic, time.time(), kind, data)
+                if details["received_timestamp"] and details["source_timestamp"]:
+                    delay = details["received_timestamp"] - details["source_timestamp"]
+                    self._delays[topic].append(delay / 1e9)
+
+    def _delivery(self, topic: str) -> Finding:
+        """Hold a large topic's delay against its CameraInfo's, which cancels a clock's offset."""
+        typical = {name: statistics.median(delays) for name, delays in self._delays.items()}
+        beside = typical.get(info_topic(topic), 0.0)
+        return delivery_finding(
+            topic, self.sizes[topic], typical[topic] - beside, get_rmw_implementation_identifier()
+        )
 
     def findings(self) -> Iterator[Finding]:
         for topic, offers in self.offers.items():
@@ -57,6 +88,8 @@ class _Sampler:
             elif terms["reliability"] != ReliabilityPolicy.RELIABLE:
                 remedy = "have the driver publish reliably" * (self.sizes[topic] > LARGE)
                 yield Finding("QoS", f"{topic} is best effort", remedy)
+            if self.sizes[topic] > LARGE and topic in self._delays:
+                yield self._delivery(topic)
             if topic.endswith("tf_static") and terms["durability"] == DurabilityPolicy.VOLATILE:
                 yield Finding("QoS", f"{topic} is not latched", "publish it transient local")
 
@@ -66,16 +99,13 @@ def sample(path: Path, seconds: float, asked: list[str]) -> list[Finding]:
     context = rclpy.Context()
     context.init()
     try:
-        node, executor = (
-            Node("fds_doctor", context=context),
-            SingleThreadedExecutor(context=context),
-        )
-        executor.add_node(node)
+        node = Node("fds_doctor", context=context)
         time.sleep(DISCOVERY)
         with writing_bag(path) as bag:
             sampler, end = _Sampler(node, bag, asked), time.monotonic() + seconds
             while time.monotonic() < end and sampler.total < MAX_BYTES:
-                executor.spin_once(0.05)
+                sampler.poll()
+                time.sleep(POLL_PERIOD)
         return list(sampler.findings())
     finally:
         context.try_shutdown()

@@ -137,7 +137,7 @@ def test_the_node_calibrates_a_lens_gives_it_to_the_driver_and_then_finds_the_mo
 
 
 def test_the_docs_give_every_parameter_with_its_default():
-    text = (ROOT / "docs/calibration.md").read_text().partition("### Parameters")[2]
+    text = (ROOT / "docs/guide/calibration.md").read_text().partition("### Parameters")[2]
     rows = re.findall(r"^\| `(\w+)` \| (\S*) ?\|", text.partition("\n## ")[0], re.M)
     assert rows == [
         (name, str(default).lower()) for name, default in DEFAULTS.items() if name not in UNUSED
@@ -151,7 +151,7 @@ def test_the_config_and_the_launch_file_hold_real_parameters_at_their_defaults()
     declared = {arg.get("name"): arg.get("default") for arg in root.iter("arg")}
     assert set(re.findall(r"\$\(var (\w+)\)", LAUNCH)) == declared.keys()
     assert declared.keys() <= set(
-        re.findall(r"`(\w+)`", (ROOT / "docs/calibration.md").read_text())
+        re.findall(r"`(\w+)`", (ROOT / "docs/guide/calibration.md").read_text())
     )
     for name in {param.get("name") for param in root.iter("param")} - {None, "use_sim_time"}:
         assert declared[name] == str(DEFAULTS[name])

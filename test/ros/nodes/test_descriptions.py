@@ -28,7 +28,7 @@ GROUPS = {
 }
 NODES_OF = {name: [name] for name in GROUPS} | {"faces": ["face_detector", "face_publisher"]}
 LAUNCH_FILES = sorted(path.name.partition(".")[0] for path in (ROOT / "launch").iterdir())
-DOCS = "".join(path.read_text() for path in (ROOT / "docs").glob("*.md"))
+DOCS = "".join(path.read_text() for path in (ROOT / "docs").rglob("*.md"))
 
 
 def fields(node):
@@ -36,7 +36,9 @@ def fields(node):
 
 
 def test_the_docs_give_every_setting_with_its_default():
-    rows = re.findall(r"^\| `(\w+)` \| (.*?) ?\|", (ROOT / "docs/settings.md").read_text(), re.M)
+    rows = re.findall(
+        r"^\| `(\w+)` \| (.*?) ?\|", (ROOT / "docs/reference/settings.md").read_text(), re.M
+    )
     nodes = list(GROUPS)[:3]
     assert rows == [(f.name, str(f.default).lower()) for node in nodes for f in fields(node)]
 

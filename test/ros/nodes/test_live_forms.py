@@ -15,6 +15,7 @@ from benchmarks.live_robot import LiveRobot
 from face_detection_situated.ros.messages.detections import DETECTIONS_2D, faces_from_messages
 from face_detection_situated.ros.messages.headers import seconds
 from face_detection_situated.ros.nodes.ros_messages import make
+from face_detection_situated.ros.nodes.sampler import delivery_finding
 from face_detection_situated.simulation.rendering.robot_topics import IMAGE_TOPIC
 
 STAMPS = (1000 + step / 10 for step in itertools.count())
@@ -93,11 +94,17 @@ def test_the_doctor_examines_a_live_system(fds):
 
         def play():
             while not done.wait(0.1):
-                robot.publish(forms.messages(make, next(STAMPS)))
+                robot.publish(forms.messages(make, next(STAMPS), padding=600))
 
         (camera := threading.Thread(target=play)).start()
         printed = fds("doctor", "--seconds", 2)[1]
         done.set()
         camera.join()
     assert f"{IMAGE_TOPIC} is best effort" in printed and "image at 10.0 Hz" in printed
-    assert "1.25 m up" in printed
+    assert "1.25 m up" in printed and f"0.5 MB on {IMAGE_TOPIC} take" in printed
+
+
+def test_the_doctor_names_the_profile_only_for_late_images_under_fast_dds():
+    cases = (0.002, "rmw_fastrtps_cpp"), (0.08, "rmw_fastrtps_cpp"), (0.08, "rmw_cyclonedds_cpp")
+    prompt, late, other = (delivery_finding("/image", 10**6, *case).remedy for case in cases)
+    assert not prompt and "fastdds_large_images.xml" in late and other and "fastdds" not in other
