@@ -36,7 +36,7 @@ def delivery_finding(topic: str, size: int, delay: float, middleware: str) -> Fi
         remedy = "use compressed images, or raise net.core.rmem_max"
         if "fastrtps" in middleware:
             remedy = (
-                "start the camera's driver with FASTRTPS_DEFAULT_PROFILES_FILE set to this package's "
+                "start the camera's driver with FASTRTPS_DEFAULT_PROFILES_FILE set to our "
                 f"config/fastdds_large_images.xml; between hosts, {remedy}"
             )
     text = f"{size / 1e6:.1f} MB on {topic} take {1e3 * max(delay, 0):.0f} ms to arrive"
