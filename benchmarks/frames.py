@@ -11,7 +11,14 @@ from matplotlib.figure import Figure
 from benchmarks import composed
 from benchmarks.other_peers import other_peers
 from face_detection_situated import Detector, Frame
-from face_detection_situated.evaluation.benchmark import FULL_PEER, Benchmark, Finder, peers
+from face_detection_situated.evaluation.benchmark import (
+    FULL_PEER,
+    PEER_NAMES,
+    Benchmark,
+    Finder,
+    peers,
+    whole_frame_yunet,
+)
 from face_detection_situated.evaluation.data import DATA, YUNET
 from face_detection_situated.evaluation.labelled import Example, read_examples
 from face_detection_situated.evaluation.scoring import Tally
@@ -51,7 +58,7 @@ def floor_only(frame: Frame) -> Frame:
 
 def by_scene(examples: list[Example]) -> None:
     """Print how many faces each detector finds in each scene."""
-    finders, tallies = ours() | {FULL_PEER: peers(YUNET)[FULL_PEER]}, defaultdict(Tally)
+    finders, tallies = ours() | {FULL_PEER: whole_frame_yunet(YUNET)}, defaultdict(Tally)
     for example in examples:
         for name, find in finders.items():
             tallies[example.record["scene"], name].add(find(example.frame()), example.labels)
@@ -64,15 +71,16 @@ def by_scene(examples: list[Example]) -> None:
 def plot(result: Benchmark, path: Path) -> None:
     """Draw recall against CPU time."""
     points = {
-        name: (r.milliseconds, 100 * len(r.tally.hits) / r.tally.faces)
+        name: (r.milliseconds, 100 * r.found / r.tally.faces)
         for name, r in result.results.items()
+        if name not in PEER_NAMES or r.found > r.tally.faces / 2
     }
     figure = Figure(figsize=(7.5, 4.4))
     axes = figure.subplots()
-    scales = [point for name, point in points.items() if name.startswith("YuNet x")]
+    scales = [point for name, point in points.items() if name in PEER_NAMES]
     axes.plot(*zip(*scales, strict=True), "o-", color="tab:orange", label="Whole-frame YuNet")
     for name, point in points.items():
-        is_ours, is_scale = name in {"builtin", "yunet"}, name.startswith("YuNet x")
+        is_ours, is_scale = name in {"builtin", "yunet"}, name in PEER_NAMES
         if not is_scale:
             axes.plot(*point, "D" if is_ours else "s", color="tab:green" if is_ours else "grey")
         text = f"ours, {name}" if is_ours else name.removeprefix("YuNet ")

@@ -4,7 +4,7 @@ Every thread of every process counts. The contenders take turns on the same traf
 """
 
 import argparse
-import json
+import itertools
 import re
 import statistics
 import struct
@@ -15,15 +15,15 @@ from dataclasses import dataclass, field
 from functools import cache
 from pathlib import Path
 
-import cv2
 import numpy as np
 
 from benchmarks import composed
+from benchmarks.clips import read_clip, records
 from benchmarks.live_robot import LiveRobot
 from benchmarks.traffic import RATE, Traffic
-from face_detection_situated import Camera, Frame, Ground
+from face_detection_situated import Frame
 from face_detection_situated.base import processes
-from face_detection_situated.evaluation.data import DATA, YUNET
+from face_detection_situated.evaluation.data import YUNET
 from face_detection_situated.geometry.poses import facing_origin
 from face_detection_situated.ros.messages import humans
 from face_detection_situated.ros.messages.cdr import deserialise
@@ -34,7 +34,7 @@ from face_detection_situated.ros.stream.transforms import TF_MESSAGE
 from face_detection_situated.simulation.rendering.robot_topics import DEPTH_TOPIC
 
 ROUNDS, WARM_UP, SECONDS = 3, 2, 5
-CLASSROOM = range(100, 118)  # consecutive frames in which three or four people walk about
+CLASSROOM = (100, 118)  # consecutive frames in which three or four people walk about
 TRACKED = "/humans/faces/tracked"
 
 
@@ -53,16 +53,12 @@ def peak_megabytes(pid: int) -> float:
 @cache
 def real_frames() -> list[Frame]:
     """Return consecutive real RGB-D frames, posed over their floor."""
-    clips = json.loads((DATA / "videos/annotations.json").read_text())
-    clip = next(clip for clip in clips if clip["name"] == "classroom")
-    camera = Camera(640, 480, *(clip[name] for name in ("fx", "fy", "cx", "cy")))
-    ground, pose, frames = Ground(**clip["ground"]), np.eye(4), []
+    clip = itertools.islice(read_clip(records()["classroom"]), *CLASSROOM)
+    frames = [frame for frame, _ in clip]
+    ground, pose = frames[0].ground, np.eye(4)
     pose[:3, :3] = facing_origin(np.cross(ground.up, (1, 0, 0)), ground.up)[:3, :3].T
     pose[2, 3] = ground.height
-    for stem in (DATA / "videos" / clip["folder"] / f"{index:04}" for index in CLASSROOM):
-        depth = cv2.imread(f"{stem}_depth.png", cv2.IMREAD_UNCHANGED) / clip["depth_scale"]
-        frames.append(Frame(cv2.imread(f"{stem}.jpg"), camera, depth, pose=pose))
-    return frames
+    return [Frame(frame.image, frame.camera, frame.depth, pose=pose) for frame in frames]
 
 
 @cache

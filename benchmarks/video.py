@@ -7,6 +7,7 @@ import cv2
 
 from benchmarks import composed
 from face_detection_situated import Detector, Tracker
+from face_detection_situated.detection.yunet import USUAL_THRESHOLD
 from face_detection_situated.evaluation.benchmark import FULL_PEER, Benchmark, peers
 from face_detection_situated.evaluation.data import DATA, YUNET
 from face_detection_situated.evaluation.labelled import read_examples
@@ -43,7 +44,11 @@ def compare(title: str, clips: Iterable[Clip]) -> None:
                     switches[name] += ids[key] != face.id
                 elif face:
                     waits[name][min(index - waiting.pop(key, index) + 1, 4)] += 1
-                elif given[FULL_PEER][who] and key not in ids:
+                elif (
+                    (peer := given[FULL_PEER][who])
+                    and peer.score >= USUAL_THRESHOLD
+                    and key not in ids
+                ):
                     waiting.setdefault(key, index)
                 if face:
                     ids[key] = face.id

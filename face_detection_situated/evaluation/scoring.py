@@ -19,8 +19,13 @@ def matches(face: Face, box: Box) -> bool:
 
 @dataclass
 class Tally:
-    """The scores of the hits and of the false alarms over a set of frames."""
+    """The scores of the hits and of the false alarms over a set of frames.
 
+    Attributes:
+        min_false_width: A narrower box is no false alarm, for labels that leave such faces out.
+    """
+
+    min_false_width: float = 0
     frames: int = 0
     faces: int = 0
     hits: list[float] = field(default_factory=list)
@@ -35,7 +40,7 @@ class Tally:
             if free:
                 given[free[0]] = face
                 self.hits.append(face.score)
-            elif not any(labels[index].ignore for index in fits):
+            elif face.box[2] >= self.min_false_width and not any(labels[i].ignore for i in fits):
                 self.false_alarms.append(face.score)
         self.frames += 1
         self.faces += sum(not label.ignore for label in labels)
