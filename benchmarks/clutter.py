@@ -1,4 +1,7 @@
-"""Rendered still lifes in Middlebury's form. The depth's constants are chosen on these alone."""
+"""Rendered still lifes, on a rail and hand-held. Depth's constants are chosen on these."""
+
+import math
+from dataclasses import replace
 
 import cv2
 import numpy as np
@@ -8,11 +11,14 @@ from face_detection_situated import Camera
 from face_detection_situated.base.arrays import Bytes, Floats
 from face_detection_situated.evaluation.data import DATA
 from face_detection_situated.geometry.poses import from_angles
-from face_detection_situated.simulation.rendering.captures import photograph
+from face_detection_situated.simulation.rendering.captures import Capture, photograph
+from face_detection_situated.simulation.rendering.hand_held import Flaws, hand_held_capture
 from face_detection_situated.simulation.rendering.renderer import Panel, Texture
 from face_detection_situated.simulation.rendering.rooms import mottled
 
 CAMERA = Camera(640, 480, FOCAL, FOCAL, 319.5, 239.5)
+NEAREST = (0.5, 1.2)  # metres, in even and in odd scenes
+MAX_STRAY = 0.6  # pixels, in a corner of the farthest view
 
 
 def _flawed(image: Bytes, random: np.random.Generator) -> Bytes:
@@ -29,9 +35,9 @@ def _flawed(image: Bytes, random: np.random.Generator) -> Bytes:
     return np.clip(soft * gain[..., None] + 0.5, 0, 255).astype(np.uint8)
 
 
-def clutter(seed: int) -> Sequence:
-    """Return seven views of slanted photos, plain cards and thin rods in a corner of a room."""
-    random, photos = np.random.default_rng(seed), sorted((DATA / "no_faces/images").iterdir())
+def _still_life(seed: int, random: np.random.Generator) -> list[Panel]:
+    """Return slanted photos, plain cards and thin rods in a corner of a room."""
+    photos = sorted((DATA / "no_faces/images").iterdir())
 
     def surface(plain: bool, count: int = 1) -> Texture:
         if plain:
@@ -40,7 +46,7 @@ def clutter(seed: int) -> Sequence:
         tiles = [[cv2.resize(cv2.imread(str(name)), (400, 300)) for name in row] for row in names]
         return Texture(np.vstack([np.hstack(row) for row in tiles]))
 
-    nearest = (0.5, 1.2)[seed % 2]
+    nearest = NEAREST[seed % 2]
     panels = [
         Panel(
             surface(False, 3),
@@ -62,6 +68,13 @@ def clutter(seed: int) -> Sequence:
         )
         centre = np.array([random.uniform(-0.6, 0.6), random.uniform(-0.45, 0.45), 1]) * z
         panels.append(Panel(surface(index % 4 in {1, 3}), centre - axes.sum(axis=0) / 2, *axes))
+    return panels
+
+
+def clutter(seed: int) -> Sequence:
+    """Return seven views of a still life, at equal steps."""
+    random = np.random.default_rng(seed)
+    panels = _still_life(seed, random)
     noise, reference = random.uniform(0.7, 2.5), (1, 3, 2)[seed % 3]
     views = [
         photograph(panels, CAMERA, from_angles((STEP * k, 0, 0)), noise, random) for k in range(7)
@@ -71,3 +84,39 @@ def clutter(seed: int) -> Sequence:
     return Sequence(
         f"clutter {seed}", [_flawed(image, random) for image, _ in views], reference, steps, truth
     )
+
+
+def hand_held_clutter(seed: int) -> Capture:
+    """Return a still life as a moving camera with flaws of random sizes sees it."""
+    random = np.random.default_rng(seed)
+    flaws = Flaws(
+        speed=math.radians(random.uniform(5, 45)),
+        readout=random.uniform(0.015, 0.035),
+        exposure=random.uniform(0.004, 0.03),
+        delay=random.normal(0, 0.015),
+        play=math.radians(random.uniform(0.03, 0.2)),
+        drift=math.radians(random.uniform(0, 3)),
+        calibration=random.uniform(0, 0.02),
+    )
+    panels = _still_life(seed, random)
+    for shade in (25, 240):  # a dark screen and a white board
+        z = NEAREST[seed % 2] * random.uniform(1.3, 2.8)
+        corner = z * np.array([random.uniform(-0.7, 0.3), random.uniform(-0.5, 0.2), 1])
+        blank = Texture(np.full((2, 2, 3), shade, np.uint8))
+        panels.append(Panel(blank, corner, (0.45 * z, 0, random.normal(0, 0.1)), (0, 0.35 * z, 0)))
+    taken = hand_held_capture(panels, CAMERA, flaws, random)
+    return replace(taken, images=[_flawed(image, random) for image in taken.images])
+
+
+def narrow_clutter(seed: int) -> Sequence:
+    """Return the middle of a still life, whose views stray from their rows towards the corners."""
+    scene, error = clutter(seed), np.random.default_rng(seed).uniform(-MAX_STRAY, MAX_STRAY)
+    middle = np.s_[50:-50, 100:-100]
+    y, x = (axis[middle] for axis in np.indices(scene.truth.shape, np.float32))
+    stray = (x - CAMERA.cx) * (y - CAMERA.cy)
+    stray *= error / stray.max() / max(scene.reference, 6 - scene.reference)
+    images = [
+        cv2.remap(image, x, y + (view - scene.reference) * stray, cv2.INTER_CUBIC)
+        for view, image in enumerate(scene.images)
+    ]
+    return replace(scene, images=images, truth=scene.truth[middle])

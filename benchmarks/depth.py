@@ -14,7 +14,7 @@ from benchmarks.commands import LAUNCHER
 from benchmarks.middlebury import Sequence, filled, sequences
 from face_detection_situated import estimate_depth
 from face_detection_situated.geometry.poses import Pose
-from face_detection_situated.mapping.stereo.estimate import DepthEstimate
+from face_detection_situated.mapping.depth_estimate import MIN_CONFIDENCE, DepthEstimate
 from face_detection_situated.simulation.rendering.captures import DISTANCES, MOTIONS, target_capture
 
 REPEATS = TRIALS = 5
@@ -48,19 +48,27 @@ def shaken(poses: list[Pose], random: np.random.Generator) -> list[Pose]:
     return turned
 
 
+def covered(scene: Sequence, result: DepthEstimate) -> float:
+    """Return the share of the known pixels that lie within two sigma of the truth."""
+    errors = np.abs(result.depth - scene.convert(scene.truth))
+    return float((errors <= 2 * result.sigma)[np.isfinite(errors)].mean())
+
+
 def scene_row(scene: Sequence) -> list[float]:
     """Return one scene's figures, in the order of the table's columns."""
     result, random = ours(scene, scene.poses), np.random.default_rng(0)
-    errors = np.abs(result.depth - scene.convert(scene.truth))
     times = [
         (seconds(scene.peer), seconds(lambda: ours(scene, scene.poses))) for _ in range(REPEATS)
     ]
-    turned = [ours(scene, shaken(scene.poses, random)).depth for _ in range(TRIALS)]
+    turned = [ours(scene, shaken(scene.poses, random)) for _ in range(TRIALS)]
     return [
         100 * scene.wrong(filled(scene.peer())),
         100 * scene.wrong(scene.convert(result.depth)),
-        100 * np.mean([scene.wrong(scene.convert(depth)) for depth in turned]),
-        100 * (errors <= 2 * result.sigma)[np.isfinite(errors)].mean(),
+        100 * np.mean([scene.wrong(scene.convert(each.depth)) for each in turned]),
+        100 * covered(scene, result),
+        100 * np.mean([covered(scene, each) for each in turned]),
+        100 * np.mean(result.confidence >= MIN_CONFIDENCE),
+        100 * np.mean([each.confidence >= MIN_CONFIDENCE for each in turned]),
         *1e3 * np.median(times, axis=0),
     ]
 
@@ -68,11 +76,12 @@ def scene_row(scene: Sequence) -> list[float]:
 def middlebury() -> None:
     """Print the comparison with SGBM."""
     print("| Scene | SGBM wrong (%) | Ours wrong (%) | Ours, poses turned (%) ", end="")
-    print("| Within 2 sigma (%) | SGBM (ms) | Ours (ms) |\n" + "| --- " * 7 + "|")
+    print("| Within 2 sigma (%) | Turned (%) | Confident (%) | Turned (%) ", end="")
+    print("| SGBM (ms) | Ours (ms) |\n" + "| --- " * 10 + "|")
     rows = {scene.name.title(): scene_row(scene) for scene in sequences()}
-    rows["Mean"] = peer, wrong, turned, _, peer_ms, ms = np.mean(list(rows.values()), axis=0)
+    rows["Mean"] = peer, wrong, turned, *_, peer_ms, ms = np.mean(list(rows.values()), axis=0)
     for name, row in rows.items():
-        print(f"| {name} |", " | ".join(f"{v:.{int(i < 4)}f}" for i, v in enumerate(row)), "|")
+        print(f"| {name} |", " | ".join(f"{v:.{int(i < 7)}f}" for i, v in enumerate(row)), "|")
     command = [sys.executable, "-c", LAUNCHER, sys.executable, "-c", ONE_CAPTURE]
     print(
         f"\nWrong pixels: {wrong / peer:.2f} of SGBM's, and {turned / wrong:.2f} times that with "
@@ -89,15 +98,15 @@ def targets() -> None:
     print("| --- " * 7 + "|")
     for motion in MOTIONS:
         for name, flawed in (("exact", False), ("flawed", True)):
-            errors, covered = [], []
+            errors, within = [], []
             for seed in range(TRIALS):
                 capture = target_capture(motion, seed, flawed=flawed)
                 result = estimate_depth(capture.images, capture.poses, capture.camera)
                 misses = np.nan_to_num(np.abs(result.depth - capture.truth), nan=np.inf)
                 errors.append([np.median((misses / capture.truth)[on]) for on in capture.targets])
-                covered.append((misses <= 2 * result.sigma)[np.any(capture.targets, axis=0)].mean())
+                within.append((misses <= 2 * result.sigma)[np.any(capture.targets, axis=0)].mean())
             cells = " | ".join(f"{100 * error:.2f}" for error in np.mean(errors, axis=0))
-            print(f"| {motion} | {name} | {cells} | {100 * np.mean(covered):.1f} |")
+            print(f"| {motion} | {name} | {cells} | {100 * np.mean(within):.1f} |")
 
 
 if __name__ == "__main__":

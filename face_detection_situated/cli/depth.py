@@ -13,8 +13,9 @@ from face_detection_situated.formats.depth_file import write_depth
 from face_detection_situated.formats.image_file import read_image, write_image
 from face_detection_situated.formats.output_rules import signature
 from face_detection_situated.formats.pose_file import read_poses
+from face_detection_situated.mapping.depth_estimate import MIN_CONFIDENCE
 from face_detection_situated.mapping.pictures import cloud, coloured
-from face_detection_situated.mapping.room_map import MIN_CONFIDENCE, RoomMap, editing_map
+from face_detection_situated.mapping.room_map import RoomMap, editing_map
 from face_detection_situated.mapping.stereo.estimate import MAX_FRAMES, estimate_depth
 from face_detection_situated.ros.bags.reader import Bag
 from face_detection_situated.ros.bags.replay import Replay

@@ -4,6 +4,8 @@ from dataclasses import dataclass
 
 from face_detection_situated.base.arrays import Floats
 
+MIN_CONFIDENCE = 0.5  # from here on a pixel counts as confident
+
 
 @dataclass(frozen=True, eq=False)
 class DepthEstimate:

@@ -19,13 +19,12 @@ from face_detection_situated.geometry.poses import Pose, as_pose, inverse, trans
 from face_detection_situated.geometry.reprojection import Pinhole, canvas_for
 from face_detection_situated.mapping import map_file
 from face_detection_situated.mapping.changes import compare
-from face_detection_situated.mapping.depth_estimate import DepthEstimate
+from face_detection_situated.mapping.depth_estimate import MIN_CONFIDENCE, DepthEstimate
 
 DepthLimit = tuple[Floats, Pinhole]  # a small pinhole image, with its intrinsics
 
 VOXEL = 0.06  # metres; the map keeps one point in each
 MAX_POINTS = map_file.MAX_POINTS  # past this, the oldest are dropped
-MIN_CONFIDENCE = 0.5
 VIEW_COLUMNS = 64
 STILL = 0.004  # radians and metres; a smaller move reuses the last view
 EXPIRY = 10.0  # seconds for which images must contradict a point before it is gone for good

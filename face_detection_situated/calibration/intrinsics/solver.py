@@ -160,7 +160,7 @@ class LensFit:
             self._descend()
 
     def errors(self, part: Fitted) -> Doubles:
-        """Return the errors of a view's sound corners."""
+        """Return the errors of a view's inlying corners."""
         return reproject(self.lens, self.model, part.inliers, part.pose)[0]
 
     def _reweigh(self) -> None:

@@ -94,7 +94,7 @@ def _reach(board: Board) -> float:
 
 
 def centre_corners(patches: Patches, board: Board, blur: float) -> Mask:
-    """Move each point to its centre of symmetry; return which of them are sound corners."""
+    """Move each point to its centre of symmetry; return which of them are true corners."""
     clear = 0.3 * (1 - board.marker_share) if board.pattern == "charuco" else OUTER_ARM
     start = patches.pixels.copy()
     outer = np.abs(patches.grid) == np.abs(board.grid).max(axis=0)

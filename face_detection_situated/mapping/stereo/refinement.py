@@ -18,7 +18,16 @@ from face_detection_situated.mapping.stereo.views import View, sides_of
 
 REACH = 5  # pixels either way over which readings are pooled
 MISMATCH = 0.15  # what resampling alone leaves, in pixels along the gradient
-TRUST = 0.1  # the standard deviation of the sweep's choices, pooled, in planes
+BLUR_MISMATCH = 0.7  # what unequal blur leaves, as a share of the tracks' scatter
+MIN_VARIANCE = 0.5  # of a residual, in squared grey levels, from rounding and compression
+SWEEP_ERROR = 0.1  # the standard deviation of the sweep's choices, pooled, in planes
+HALF_AGREEMENT = 8  # a view whose squared residuals are this many times those expected half agrees
+MIN_VOTERS = 1.6  # a side's votes are shared among at least so many, as one can agree by chance
+SAME_SURFACE = 1.25  # planes from a pixel's own, within which a neighbour's reading is pooled
+MAX_SLOPE = 2  # planes a pixel; a steeper change is an edge
+MAX_CORRECTION = 1.5  # planes
+RESIDUAL_WINDOW, SHADING_WINDOW, SLOPE_WINDOW = (5, 5), (15, 15), (25, 25)  # pixels
+BLOCK = 1024  # pixels that are pooled at a time, so that they stay in the cache
 
 
 @dataclass(frozen=True)
@@ -30,12 +39,14 @@ class Refined:
         information: The inverse of its variance, by the readings around the pixel alone.
         support: The share of the views that agree, on the better side of the reference.
         consensus: The same among all the views that see the pixel.
+        baseline: The longest among the views that agree, as a share of the longest of all.
     """
 
     inverse: Floats
     information: Floats
     support: Floats
     consensus: Floats
+    baseline: Floats
 
 
 @kernel
@@ -96,13 +107,17 @@ def _vote(
     level: Bytes,
     energy: Bytes,
     expected: Floats,
-    jacobian: Floats,
+    gradients: Floats,
     flow: Doubles,
+    baseline: float,
     sums: Floats,
     votes: Floats,
+    longest: Floats,
 ) -> None:
-    """Add one view's weight and weighted correction to `sums`, its agreement and sight to `votes`.
+    """Add one view's weight and weighted correction to `sums`, and its vote to `votes`.
 
+    `votes` counts the views that agree with each pixel, and those that see it. `longest` keeps
+    the greatest product of `baseline` and agreement.
     A pixel moves by (`flow[0]` - `flow[2]` x, `flow[1]` - `flow[2]` y) for a unit of inverse depth.
     """
     f32 = np.float32
@@ -110,17 +125,18 @@ def _vote(
     for y in range(residuals.shape[0]):
         for x in range(residuals.shape[1]):
             seen = residuals[y, x] == residuals[y, x]
-            misfit = (f32(energy[y, x]) / f32(2)) ** 2 / (f32(8) * expected[y, x])
+            misfit = (f32(energy[y, x]) / f32(2)) ** 2 / (f32(HALF_AGREEMENT) * expected[y, x])
             agreement = f32(1) / (f32(1) + misfit * misfit) if seen else f32(0)
-            slope = jacobian[0, y, x] * (flow_x - flow_z * f32(x))
-            slope += jacobian[1, y, x] * (flow_y - flow_z * f32(y))
-            weight = agreement * slope / expected[y, x]
-            sums[0, y, x] += weight * slope
+            jacobian = gradients[0, y, x] * (flow_x - flow_z * f32(x))
+            jacobian += gradients[1, y, x] * (flow_y - flow_z * f32(y))
+            weight = agreement * jacobian / expected[y, x]
+            sums[0, y, x] += weight * jacobian
             sums[1, y, x] += (
                 weight * (residuals[y, x] - f32(level[y, x]) / f32(2) + f32(64)) if seen else f32(0)
             )
             votes[0, y, x] += agreement
             votes[1, y, x] += f32(seen)
+            longest[y, x] = max(longest[y, x], f32(baseline) * agreement)
 
 
 @kernel
@@ -132,10 +148,10 @@ def _pool(
     The images are flat, and `tilt` is the change of `inverse` over one `stride`.
     """
     f32, count = np.float32, len(inverse)
-    for first in range(0, count, 1024):
+    for first in range(0, count, BLOCK):
         for offset in range(-REACH, REACH + 1):
             shift = offset * stride
-            start, end = max(first, -shift), min(first + 1024, count, count - shift)
+            start, end = max(first, -shift), min(first + BLOCK, count, count - shift)
             own, slope, near = inverse[start:end], tilt[start:end], inverse[start + shift :]
             weight, pull = sums[0, start + shift :], sums[1, start + shift :]
             weights, pulls = pooled[0, start:end], pooled[1, start:end]
@@ -149,7 +165,7 @@ def _pool(
 def _tilt(inverse: Floats, down: int, spacing: float) -> Any:
     """Return the smooth part of the change from one column, or row, to the next."""
     change = cv2.Sobel(inverse, -1, 1 - down, down, ksize=1, scale=0.5)
-    return cv2.blur(change * (np.abs(change) < 2 * spacing), (25, 25))
+    return cv2.blur(change * (np.abs(change) < MAX_SLOPE * spacing), SLOPE_WINDOW)
 
 
 def _smooth(grey: Bytes) -> Any:
@@ -163,39 +179,39 @@ def refine(
     inverse: Floats,
     spacing: float,
     noise: float,
+    scatter: float,
 ) -> Refined:
-    """Improve inverse depths that are good to about `spacing`. `noise` is in grey levels."""
+    """Improve inverse depths that are good to about `spacing`.
+
+    `noise` is in grey levels, and `scatter` is the pixels by which a typical track misses.
+    """
     own = _smooth(reference.grey)
-    jacobian = np.array([cv2.Sobel(own, -1, dx, 1 - dx, ksize=1, scale=0.5) for dx in (1, 0)])
-    expected = cv2.blur(jacobian[0] ** 2 + jacobian[1] ** 2, (5, 5)) * MISMATCH**2 + (
-        noise**2 + 0.5
-    )
+    gradients = np.array([cv2.Sobel(own, -1, dx, 1 - dx, ksize=1, scale=0.5) for dx in (1, 0)])
+    contrast = cv2.blur(gradients[0] ** 2 + gradients[1] ** 2, RESIDUAL_WINDOW)
+    expected = contrast * max(MISMATCH, BLUR_MISMATCH * scatter) ** 2 + (noise**2 + MIN_VARIANCE)
     sums, *votes = np.zeros((3, 2, *own.shape), np.float32)
     residuals, coarse = np.empty_like(own), np.empty(own.shape, np.uint8)
+    longest = np.zeros_like(own)
     for view, side in zip(others, sides_of(others), strict=True):
         turn = lens.matrix @ view.rotation
         mapping = turn @ np.linalg.inv(lens.matrix)
         _residuals(own, _smooth(view.grey), mapping, turn @ view.shift, inverse, residuals, coarse)
         # Shading and glare differ between views, but slowly.
-        level: Any = cv2.blur(coarse, (15, 15))
-        energy: Any = cv2.blur(cv2.absdiff(coarse, level), (5, 5))
+        level: Any = cv2.blur(coarse, SHADING_WINDOW)
+        energy: Any = cv2.blur(cv2.absdiff(coarse, level), RESIDUAL_WINDOW)
+        flow, share = lens.matrix @ view.shift, view.baseline / others[-1].baseline
         _vote(
-            residuals,
-            level,
-            energy,
-            expected,
-            jacobian,
-            lens.matrix @ view.shift,
-            sums,
-            votes[side],
+            residuals, level, energy, expected, gradients, flow, share, sums, votes[side], longest
         )
-    sums[0] += (TRUST * spacing * (2 * REACH + 1)) ** -2
+    sums[0] += (SWEEP_ERROR * spacing * (2 * REACH + 1)) ** -2
     for down, stride in enumerate((1, own.shape[1])):
         readings, sums = sums.reshape(2, -1), np.zeros_like(sums)
         tilt = _tilt(inverse, down, spacing).ravel()
-        _pool(inverse.ravel(), tilt, readings, stride, 1.25 * spacing, sums.reshape(2, -1))
-    corrected = inverse + np.clip(sums[1] / sums[0], -1.5 * spacing, 1.5 * spacing)
-    # One side is enough, as the other may be hidden, but a single view can agree by chance.
+        _pool(inverse.ravel(), tilt, readings, stride, SAME_SURFACE * spacing, sums.reshape(2, -1))
+    corrected = inverse + np.clip(
+        sums[1] / sums[0], -MAX_CORRECTION * spacing, MAX_CORRECTION * spacing
+    )
+    # One side is enough, as the other may be hidden.
     shares = [(votes[0][0] + votes[1][0]) / np.maximum(votes[0][1] + votes[1][1], 1)]
-    shares += [agreeing / np.maximum(seeing, 1.6) for agreeing, seeing in votes]
-    return Refined(corrected, sums[0], np.maximum.reduce(shares), shares[0])
+    shares += [agreeing / np.maximum(seeing, MIN_VOTERS) for agreeing, seeing in votes]
+    return Refined(corrected, sums[0], np.maximum.reduce(shares), shares[0], longest)

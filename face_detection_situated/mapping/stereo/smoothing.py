@@ -24,8 +24,12 @@ from face_detection_situated.base.simd.bytes import (
 MAX_PLANES = 224  # an index fits in a byte
 SLANTS = (0, -3, 3)  # columns a row
 STEP_COST = 8  # of moving to the next plane
-# The cost of a larger jump, by the change of colour: surfaces mostly end at an edge.
-_JUMP_COSTS = (14 + 100 * np.exp(-np.arange(256) / 20)).astype(np.uint8)
+# A larger jump costs less across a change of colour, because surfaces mostly end at an edge.
+EDGE_JUMP_COST, PLAIN_JUMP_EXTRA = 14, 100
+EDGE_CONTRAST = 20  # grey levels over which the extra cost falls by a factor of e
+_JUMP_COSTS = (EDGE_JUMP_COST + PLAIN_JUMP_EXTRA * np.exp(-np.arange(256) / EDGE_CONTRAST)).astype(
+    np.uint8
+)
 
 
 @inlined

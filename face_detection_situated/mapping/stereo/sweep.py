@@ -28,9 +28,13 @@ from face_detection_situated.base.simd.bytes import (
 from face_detection_situated.geometry.camera import Camera
 from face_detection_situated.mapping.stereo.views import View, sides_of
 
+PLANE_STEP = 1.2  # pixels of motion in the farthest view, from one plane to the next
 MAX_VIEWS = 8  # whose costs fit in a byte together
-ZOOM_STEP = 1.025
+ZOOM_STEP = 1.025  # from one scale of a view to the next
 MAX_ZOOMS = 10  # either way
+MIN_FORWARD = (
+    0.2  # of a point's depth; keeps a very near plane in front of a view that moved forward
+)
 LAYERS = 6  # the two gradients, blue, green, red, and whether the pixel was seen
 # A view's cost is capped, so that one which sees something else cannot outvote the others.
 COLOUR_CAP, EDGE_CAP, UNSEEN_COST = 8, 19, 19
@@ -91,7 +95,9 @@ def _costs(layers: Bytes, maps: Doubles, sides: Indices, volume: Bytes) -> None:
                                 colour = plus(colour, gap)
                         colour = least(mean(colour, filled(0)), filled(COLOUR_CAP))
                         both = plus(colour, least(mean(edge, filled(0)), filled(EDGE_CAP)))
-                        cost = if_less(load(layers, at + 5 * pitch), filled(255), cost, both)
+                        cost = if_less(
+                            load(layers, at + (LAYERS - 1) * pitch), filled(255), cost, both
+                        )
                     total = sides[view] * sums.shape[1] + LANES + x
                     store(sums, total, plus(load(sums, total), cost))
             for x in range(0, columns, LANES):
@@ -100,7 +106,7 @@ def _costs(layers: Bytes, maps: Doubles, sides: Indices, volume: Bytes) -> None:
                 other = mean(mean(load(sums, b - 1), load(sums, b + 1)), load(sums, b))
                 cost = scaled(plus(one, other), share[2])
                 if 0 < second < views:
-                    # What hides a point from one side seldom hides it from the other.
+                    # A point is seldom occluded from both sides, so the better one counts more.
                     better = least(scaled(one, share[0]), scaled(other, share[1]))
                     cost = mean(better, cost)
                 store(volume, (y * planes + plane) * columns + x, cost)
@@ -109,11 +115,11 @@ def _costs(layers: Bytes, maps: Doubles, sides: Indices, volume: Bytes) -> None:
 def cost_volume(
     reference: View, others: Sequence[View], lens: Camera, seen: Bytes, planes: Doubles
 ) -> Bytes:
-    """Return costs (rows, planes, columns rounded up to whole lanes) for these inverse depths."""
+    """Return costs (rows, planes, columns padded for SIMD) for these inverse depths."""
     if len(others) > MAX_VIEWS:
         others = [others[round(i)] for i in np.linspace(0, len(others) - 1, MAX_VIEWS)]
     shifts = np.array([view.shift for view in others])
-    zooms = 1 / np.maximum(1 + np.outer(planes, shifts[:, 2]), 0.2)
+    zooms = 1 / np.maximum(1 + np.outer(planes, shifts[:, 2]), MIN_FORWARD)
     steps = np.clip(np.round(np.log(zooms) / np.log(ZOOM_STEP)), -MAX_ZOOMS, MAX_ZOOMS)
     copies = sorted({(view, step) for row in steps.tolist() for view, step in enumerate(row)})
     columns = lens.width + -lens.width % LANES

@@ -16,6 +16,8 @@ from face_detection_situated.geometry.depth_image import plane_points
 from face_detection_situated.geometry.reprojection import canvas_for
 
 WORKING_PIXELS = 420_000  # larger images are reduced to this
+MAX_ROUND_TRIP = 5  # pixels by which the way to the real image and back may miss
+OUTSIDE = -9  # a coordinate that no image has
 
 
 @dataclass(frozen=True)
@@ -50,6 +52,30 @@ def sides_of(views: Sequence[View]) -> Indices:
     return np.array([view.shift @ views[-1].shift > 0 for view in views], np.int64)
 
 
+def on_plane(pixels: NDArray[Any], lens: Camera) -> Doubles:
+    """Return a pinhole camera's pixels (..., 2) as points on the plane z = 1."""
+    return np.asarray((pixels - (lens.cx, lens.cy)) / (lens.fx, lens.fy))
+
+
+def in_pixels(points: Doubles, lens: Camera) -> Doubles:
+    """Return points on the plane z = 1 as a pinhole camera's pixels."""
+    return points * (lens.fx, lens.fy) + (lens.cx, lens.cy)
+
+
+def resampled(picture: Bytes, pixels: Floats) -> Bytes:
+    """Return a picture's colours at pixels (rows, columns, 2), with its border repeated."""
+    how = cv2.INTER_CUBIC, None, cv2.BORDER_REPLICATE
+    return np.asarray(cv2.remap(picture, pixels, np.empty(0), *how), np.uint8)
+
+
+def sampled(layers: Floats, pixels: Floats) -> Floats:
+    """Return a stack of layers' nearest values to pixels (rows, columns, 2), or NaN outside."""
+    # OpenCV 5's remap scrambles a float image here.
+    x, y = np.moveaxis(np.round(pixels).astype(int), -1, 0)
+    inside = (x >= 0) & (x < layers.shape[2]) & (y >= 0) & (y < layers.shape[1])
+    return np.where(inside, layers[:, y * inside, x * inside], np.float32("nan"))
+
+
 class Pinhole:
     """The ideal camera in which the work is done, and the ways to it and back.
 
@@ -72,13 +98,13 @@ class Pinhole:
             pixels = reduced.project(plane_points(self.lens)).astype(np.float32)
             self._there = pixels.reshape(*canvas.shape, 2)
             back = plane_points(reduced)[..., :2] * focal + (x - 0.5, y - 0.5)
-            self._back = np.nan_to_num(back, nan=-9).astype(np.float32)
+            self._back = np.nan_to_num(back, nan=OUTSIDE).astype(np.float32)
         self.seen = np.full((self.lens.height, self.lens.width), 255, np.uint8)
         if self._there is not None and self._back is not None:
             # Far from its centre a lens model folds back into the image.
             returned = cv2.remap(self._back, self._there, np.empty(0), cv2.INTER_NEAREST)
             own = np.indices(self.seen.shape[::-1]).T
-            self.seen[np.abs(returned - own).max(axis=2) > 5] = 0
+            self.seen[np.abs(returned - own).max(axis=2) > MAX_ROUND_TRIP] = 0
 
     def picture(self, image: Bytes) -> Bytes:
         """Return a real image as this camera's, in BGR."""
@@ -86,20 +112,17 @@ class Pinhole:
         if self._size != self._full:
             picture = cv2.resize(picture, self._size, interpolation=cv2.INTER_AREA)
         if self._there is not None:
-            how = cv2.INTER_CUBIC, None, cv2.BORDER_REPLICATE
-            picture = cv2.remap(picture, self._there, np.empty(0), *how)
+            picture = resampled(picture, self._there)
         return np.ascontiguousarray(picture)
 
-    def restore(self, layer: Floats, unseen: float) -> Floats:
-        """Return a layer of results in the real image's pixels."""
-        result: Any = layer
+    def restore(self, layers: Floats) -> Floats:
+        """Return a stack of layers of results in the real image's pixels."""
+        result: Any = layers
         if self._back is not None:
-            # OpenCV 5's remap scrambles a float image here.
-            x, y = np.moveaxis(np.round(self._back).astype(int), -1, 0)
-            inside = (x >= 0) & (x < layer.shape[1]) & (y >= 0) & (y < layer.shape[0])
-            result = np.where(inside, layer[y * inside, x * inside], np.float32(unseen))
+            result = sampled(layers, self._back)
         if self._size != self._full:
-            result = cv2.resize(result, self._full, interpolation=cv2.INTER_NEAREST_EXACT)
+            how = cv2.INTER_NEAREST_EXACT
+            result = [cv2.resize(layer, self._full, interpolation=how) for layer in result]
         return np.asarray(result, np.float32)
 
 

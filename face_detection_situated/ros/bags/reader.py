@@ -119,9 +119,9 @@ class Bag:
                 yield topic, time / 1e9, message
 
     def first(self, topic: str) -> Message | None:
-        """Return a topic's first sound message."""
-        sound = (m for _, _, m in self.messages([topic]) if not isinstance(m, InputError))
-        return next(sound, None)
+        """Return a topic's first readable message."""
+        readable = (m for _, _, m in self.messages([topic]) if not isinstance(m, InputError))
+        return next(readable, None)
 
     def beginning(self) -> Path | None:
         """Return the first file of the split bag that this is a later file of, if it is one."""

@@ -3,9 +3,11 @@
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import Any
 
 import cv2
 import numpy as np
+from numpy.typing import NDArray
 
 from face_detection_situated.base.arrays import Bytes, Floats, Mask
 from face_detection_situated.geometry.camera import Camera
@@ -49,14 +51,18 @@ def target(distance: float, bearing: float, height: float, seed: int = 0) -> Pan
     return Panel(Texture(speckled(seed, 128)), corner, (0, -side, 0), (0, 0, -side))
 
 
+def with_noise(image: NDArray[Any], noise: float, random: np.random.Generator) -> Bytes:
+    """Return an image as a sensor with this many grey levels of noise would give it."""
+    return np.asarray(np.clip(image + random.normal(0.5, noise, image.shape), 0, 255), np.uint8)
+
+
 def photograph(
     panels: Sequence[Panel], camera: Camera, pose: Pose, noise: float, random: np.random.Generator
 ) -> tuple[Bytes, Floats]:
     """Return an image with smooth edges and sensor noise, and its true depth."""
     fine = render(panels, camera.resized(2 * camera.width, 2 * camera.height), pose)[0]
     image = cv2.resize(fine, (camera.width, camera.height), interpolation=cv2.INTER_AREA)
-    noisy = np.clip(image + random.normal(0.5, noise, image.shape), 0, 255)
-    return noisy.astype(np.uint8), render(panels, camera, pose)[1]
+    return with_noise(image, noise, random), render(panels, camera, pose)[1]
 
 
 def _pose(motion: str, travel: float, play: float, slip: float) -> Pose:

@@ -7,6 +7,8 @@ import subprocess
 import numpy as np
 import pytest
 
+from face_detection_situated.motion.settings import CaptureSettings
+
 pytest.importorskip("rclpy", reason="ROS 2 is not installed; .ci/install gets it for the tests")
 pytest.importorskip("control_msgs", reason="control_msgs is not installed; .ci/install builds it")
 
@@ -292,6 +294,25 @@ def test_an_exception_stops_the_robot(tmp_path, monkeypatch):
         robot.start_capture_node(module="faulty.node")
         robot.capture()
         assert "ZeroDivisionError" in robot.ending()
+        assert_stopped_and_silent(robot)
+
+
+def test_refused_rough_depth_lets_the_capture_finish_and_the_last_refusal_is_the_reason(
+    tmp_path, monkeypatch
+):
+    (tmp_path / "faulty").mkdir()
+    (tmp_path / "faulty/node.py").write_text(
+        "from face_detection_situated import InputError\n"
+        "from face_detection_situated.ros.nodes.depth_capture import node\n"
+        "def refuse(self, views): raise InputError(f'{len(views.frames)} spoiled views')\n"
+        "node.RoomMapper._estimate = refuse\n"
+        "node.main()\n"
+    )
+    monkeypatch.setenv("PYTHONPATH", str(tmp_path), prepend=":")
+    with KinematicRobot() as robot:
+        robot.start_capture_node(module="faulty.node")
+        robot.capture()
+        assert f"{CaptureSettings().views} spoiled views" in robot.ending()
         assert_stopped_and_silent(robot)
 
 

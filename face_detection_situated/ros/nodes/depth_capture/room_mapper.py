@@ -1,7 +1,7 @@
 """Turning a capture's views into depth, off the thread that steers, and publishing the room map."""
 
 from concurrent.futures import Future, ThreadPoolExecutor
-from contextlib import nullcontext
+from contextlib import nullcontext, suppress
 from pathlib import Path
 
 import numpy as np
@@ -10,9 +10,9 @@ from rclpy.node import Node
 from face_detection_situated.base.errors import InputError
 from face_detection_situated.geometry.camera import Camera
 from face_detection_situated.geometry.poses import Pose, from_angles
-from face_detection_situated.mapping.depth_estimate import DepthEstimate
+from face_detection_situated.mapping.depth_estimate import MIN_CONFIDENCE, DepthEstimate
 from face_detection_situated.mapping.pictures import coloured
-from face_detection_situated.mapping.room_map import MIN_CONFIDENCE, RoomMap, editing_map
+from face_detection_situated.mapping.room_map import RoomMap, editing_map
 from face_detection_situated.mapping.stereo.estimate import estimate_depth
 from face_detection_situated.motion.capture import Views
 from face_detection_situated.motion.settings import CaptureSettings
@@ -48,20 +48,21 @@ class RoomMapper:
             raise InputError(f"the folder of map_file, {self._path.parent}, does not exist")
         self._worker = ThreadPoolExecutor(1)
         self._job: tuple[Views, Future[DepthEstimate]] | None = None
-        self._shown: tuple[Views, DepthEstimate] | None = None
+        self._done: tuple[Views, Future[DepthEstimate]] | None = None
         # Compiling holds up every thread, so it must be over before anything moves.
         blank, poses = np.zeros((48, 64), np.uint8), [np.eye(4), from_angles((0.05, 0, 0))]
         camera = Camera(64, 48, 64, 64, 32, 24)
         RoomMap().add(estimate_depth([blank] * 2, poses, camera), camera, poses[0])
 
     def work_on(self, views: Views, camera_frame: str) -> bool:
-        """Keep up with `views`. Return whether the published depth is from all of them."""
+        """Keep up with `views`. Return whether the last estimate is from all of them."""
         if self._job and self._job[1].done():
             (done, future), self._job = self._job, None
             if done.frames[:1] == views.frames[:1]:
-                self._shown = done, future.result()
-                self._publish_depth(*self._shown, camera_frame)
-        if self._shown and self._shown[0] is views:
+                self._done = done, future
+                with suppress(InputError):  # more views may help; if not, `commit` gives the reason
+                    self._publish_depth(done, future.result(), camera_frame)
+        if self._done and self._done[0] is views:
             return True
         if self._job is None and len(views.frames) > 1:
             self._job = views, self._worker.submit(self._estimate, views)
@@ -83,8 +84,8 @@ class RoomMapper:
 
     def commit(self, places: dict[Frame, Pose]) -> str:
         """Add the last depth to the map, given each view's pose in it. Return a summary."""
-        assert self._shown is not None
-        views, estimate = self._shown
+        assert self._done is not None
+        views, estimate = self._done[0], self._done[1].result()
         frame = views.frames[estimate.reference]
         assert frame.camera is not None
         file = editing_map(self._path, self._room.frame) if self._path else nullcontext(self._room)
