@@ -7,6 +7,7 @@ Matrix products run on 16-bit integers, which x86 multiplies twice as fast as fl
 lane then holds a pair of them, or their integer sum, whatever the array's declared type.
 """
 
+from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
@@ -14,20 +15,22 @@ from llvmlite import ir
 from numba import types
 from numba.core import cgutils, config
 from numba.core.codegen import get_host_cpu_features
+from numpy.typing import NDArray
 
 from face_detection_situated.base.arrays import Floats
 from face_detection_situated.base.compiled import intrinsic
 from face_detection_situated.base.simd.ir_helpers import address, broadcast, vector_type
 
 _FEATURES = get_host_cpu_features() if config.CPU_FEATURES is None else config.CPU_FEATURES
+_X86 = "+sse" in _FEATURES or "+avx" in _FEATURES
 
-# Six vectors of sums and one of weights must fit the register file.
-LANES = 32 if "+avx512f" in _FEATURES else 16
+# A vector is two registers of AVX-512, AVX2 or NEON. Six vectors of sums and one of weights must
+# fit the register file, and on Arm, whose arithmetic cannot read memory, a 3 x 3 filter must too.
+LANES = 32 if "+avx512f" in _FEATURES else 16 if _X86 else 8
 BYTE_LANES = 16
 HALVED = 16
 DARK_OFFSET = 12
 ONE = 256  # features are kept in units of 1 / ONE, so that they round to integers
-_HAS_PAIR_PRODUCT = "+sse2" in _FEATURES
 
 _FLOAT = ir.FloatType()
 _INT, _SHORT, _BYTE = ir.IntType(32), ir.IntType(16), ir.IntType(8)
@@ -112,24 +115,40 @@ def store_shorts(_: Any, array: Any, index: Any, vector: Any) -> Any:
     return types.void(array, types.intp, _lanes), emit
 
 
+def paired(matrix: NDArray[np.int16]) -> NDArray[np.int32]:
+    """Return each two rows of a matrix as one row of vectors for `add_pair_products`.
+
+    x86 wants a column's two weights in one lane. Arm wants a vector's weights from the first row,
+    and then those from the second.
+    """
+    blocks = matrix.reshape(len(matrix) // 2, 2, -1, LANES)
+    ordered = blocks.transpose(0, 2, 3, 1) if _X86 else blocks.transpose(0, 2, 1, 3)
+    return np.ascontiguousarray(ordered).reshape(len(blocks), -1).view(np.int32)
+
+
 @intrinsic
-def add_pair_products(_: Any, first: Any, second: Any, sums: Any) -> Any:
-    """Return integer `sums` plus, in each lane, the dot product of two pairs of 16-bit integers."""
+def add_pair_products(_: Any, pair: Any, weights: Any, sums: Any) -> Any:
+    """Return integer `sums` plus, in each lane, the dot product of two pairs of 16-bit integers.
+
+    `pair` comes from `spread`, and `weights` from `paired`.
+    """
 
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        def half(vector: Any, start: int) -> Any:
-            return builder.shuffle_vector(vector, vector, _INTS(list(range(start, 2 * LANES, 2))))
+        def pick(vector: Any, places: Iterable[int]) -> Any:
+            return builder.shuffle_vector(vector, vector, _INTS(list(places)))
 
         a, b = (builder.bitcast(arg, ir.VectorType(_SHORT, 2 * LANES)) for arg in args[:2])
-        # The same sums, in the order that each instruction set has an instruction for.
-        if _HAS_PAIR_PRODUCT:
+        if _X86:  # LLVM makes this pmaddwd or vpdpwssd
             wide = ir.VectorType(_INT, 2 * LANES)
             products = builder.mul(builder.sext(a, wide), builder.sext(b, wide))
-            terms = [half(products, start) for start in range(2)]
-        else:
+            terms = [pick(products, range(row, 2 * LANES, 2)) for row in range(2)]
+        else:  # and this smlal and smlal2, by element
             terms = [
-                builder.mul(*(builder.sext(half(vector, start), _INTS) for vector in (a, b)))
-                for start in range(2)
+                builder.mul(
+                    builder.sext(pick(a, [row] * LANES), _INTS),
+                    builder.sext(pick(b, range(row * LANES, (row + 1) * LANES)), _INTS),
+                )
+                for row in range(2)
             ]
         added = builder.add(builder.add(*terms), builder.bitcast(args[2], _INTS))
         return builder.bitcast(added, _VECTOR)

@@ -65,7 +65,6 @@ def _layer(
     size, inputs, depthwise = layer[SIZE], layer[INPUTS], layer[DEPTHWISE]
     run = size * inputs
     length = (inputs if depthwise >= 0 else size * run) // 2  # pairs of values in a window
-    floor, scale = spread(weights, layer[FLOOR]), spread(weights, layer[SCALE])
     for first in range(0, count, CHUNK):
         cells = min(CHUNK, int(count) - first)
         if inputs == 3:
@@ -100,6 +99,8 @@ def _layer(
                         vector = load(source, start + y * pitch + x)
                         store_shorts(scratch, cell * length + (y * run + x) // 2, vector)
 
+        # Loaded here, these two leave their registers to the depthwise filter.
+        floor, scale = spread(weights, layer[FLOOR]), spread(weights, layer[SCALE])
         last = first + cells - 1
         for lane in range(0, layer[OUTPUTS], LANES):
             matrix = layer[MATRIX] + lane * length

@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from face_detection_situated.base.arrays import Floats, Indices
-from face_detection_situated.base.simd.floats import LANES, ONE, aligned
+from face_detection_situated.base.simd.floats import LANES, ONE, aligned, paired
 
 WEIGHTS = Path(__file__).parents[1] / "weights"
 MAX_GAIN = 2**13  # on weights before rounding; a sum then overflows only for outputs above 1000
@@ -51,12 +51,12 @@ class Network:
                 norms = np.sqrt((depthwise**2).sum(axis=(0, 1))) + np.float32(1e-6)
                 size, depthwise, matrix = 3, depthwise / norms, matrix * norms[:, None]
             gain = min(MAX_GAIN, 32_000 / float(np.abs(matrix).max()))
-            pairs = np.rint(matrix * gain).astype(np.int16).reshape(-1, 2, outputs).swapaxes(1, 2)
+            pairs = paired(np.rint(matrix * gain).astype(np.int16).reshape(-1, outputs))
             bias = np.rint(arrays[f"bias{index}"] * gain * ONE).astype(np.int32)
             last = index + 1 == len(arrays["strides"])
             offsets = [
                 -1 if depthwise is None else place(depthwise),
-                place(pairs.copy().view(np.int32)[..., 0]),
+                place(pairs),
                 place(bias),
                 place(np.full(LANES, 1 / gain / (ONE if last else 1), np.float32)),
                 place(np.full(LANES, -np.inf if last else 0, np.float32)),
