@@ -45,7 +45,7 @@ class Launched:
         ]
 
 
-def _expand(text: str, values: dict[str, str]) -> str:
+def _expand(text: str, values: dict[str, str], environment: dict[str, str]) -> str:
     def substitute(match: re.Match[str]) -> str:
         kind, *words = shlex.split(match[1])
         if kind == "command":
@@ -53,7 +53,7 @@ def _expand(text: str, values: dict[str, str]) -> str:
         if kind == "var":
             return values[words[0]]
         if kind == "env":
-            return os.environ.get(*words)
+            return environment.get(*words)
         if kind == "eval":
             return str(eval(words[0], {}))
         known = {
@@ -73,8 +73,12 @@ def _walk(parent: ET.Element, values: dict[str, str], scope: Launched) -> tuple[
     started: list[Launched] = []
     for element in parent:
         tag = element.tag
-        given = {k: _expand(v, values) for k, v in element.attrib.items() if k != "description"}
-        if given.get("if", "true") != "true" or given.get("unless", "false") != "false":
+        given = {
+            key: _expand(text, values, scope.environment)
+            for key, text in element.attrib.items()
+            if key != "description"
+        }
+        if given.get("if", "true").lower() != "true" or given.get("unless", "").lower() == "true":
             continue
         if tag == "let" or (tag == "arg" and "value" in given):
             values[given["name"]] = given["value"]

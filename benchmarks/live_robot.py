@@ -32,6 +32,7 @@ from face_detection_situated.simulation.rendering.robot_topics import (
 
 _DOMAINS = itertools.cycle([20 + (os.getpid() + step) % 80 for step in range(8)])
 PROFILE = Path(__file__).resolve().parents[1] / "config" / "fastdds_large_images.xml"
+PROFILE_VARIABLES = "FASTRTPS_DEFAULT_PROFILES_FILE", "FASTDDS_DEFAULT_PROFILES_FILE"
 GRACE = 10.0  # seconds for the processes to end
 TOPICS = ["-r", f"image:={IMAGE_TOPIC}", "-r", f"depth:={DEPTH_TOPIC}"]
 
@@ -46,7 +47,9 @@ class LiveRobot:
         if loopback:
             os.environ.pop("ROS_STATIC_PEERS", None)
             os.environ["ROS_AUTOMATIC_DISCOVERY_RANGE"] = "LOCALHOST"
-            os.environ["FASTRTPS_DEFAULT_PROFILES_FILE"] = str(PROFILE)
+            if os.environ.get("ROS_DISTRO") == "humble":
+                os.environ["ROS_LOCALHOST_ONLY"] = "1"
+            os.environ.update(dict.fromkeys(PROFILE_VARIABLES, str(PROFILE)))
             os.environ["ROS_DOMAIN_ID"] = str(next(_DOMAINS))
         self._context = rclpy.Context()
         self._context.init()

@@ -11,6 +11,8 @@
   <arg name="tf_static" default="$(var tf)_static" description="Its static TF."/>
 
   <set_env name="FASTRTPS_DEFAULT_PROFILES_FILE" value="$(env FASTRTPS_DEFAULT_PROFILES_FILE $(find-pkg-share face_detection_situated)/config/fastdds_large_images.xml)"/>
+  <!-- Kilted warns unless the profile is given under its new name too. -->
+  <set_env name="FASTDDS_DEFAULT_PROFILES_FILE" value="$(env FASTDDS_DEFAULT_PROFILES_FILE $(env FASTRTPS_DEFAULT_PROFILES_FILE))"/>
 
   <!-- This process holds face_detector and face_publisher. A name here would rename both. -->
   <node pkg="face_detection_situated" exec="faces" namespace="$(var namespace)" output="screen">

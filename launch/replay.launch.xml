@@ -12,9 +12,14 @@
   <!-- A live robot must not hear the bag's /tf and /clock, even if the replay runs on it. -->
   <set_env name="ROS_DOMAIN_ID" value="$(var domain)"/>
   <set_env name="ROS_AUTOMATIC_DISCOVERY_RANGE" value="$(var discovery_range)"/>
+  <!-- Humble knows only this older variable, which later releases warn of. -->
+  <let name="humble" value="$(eval &quot;'$(env ROS_DISTRO unknown)' == 'humble'&quot;)"/>
+  <set_env name="ROS_LOCALHOST_ONLY" value="$(eval &quot;0 if '$(var discovery_range)' == 'SUBNET' else 1&quot;)" if="$(var humble)"/>
+  <let name="join_range" value="ROS_AUTOMATIC_DISCOVERY_RANGE=$(var discovery_range)"/>
+  <let name="join_range" value="ROS_LOCALHOST_ONLY=$(env ROS_LOCALHOST_ONLY 1)" if="$(var humble)"/>
   <unset_env name="ROS_STATIC_PEERS"/>
   <unset_env name="ROS_DISCOVERY_SERVER"/>
-  <log message="To join this replay from another shell: unset ROS_DISCOVERY_SERVER; export ROS_DOMAIN_ID=$(var domain) ROS_AUTOMATIC_DISCOVERY_RANGE=$(var discovery_range)"/>
+  <log message="To join this replay from another shell: unset ROS_DISCOVERY_SERVER; export ROS_DOMAIN_ID=$(var domain) $(var join_range)"/>
 
   <!-- The arguments above, and any others of detect.launch.xml, pass through. -->
   <include file="$(dirname)/detect.launch.xml">

@@ -6,6 +6,8 @@
 
   <!-- The simulated robot must not be mistaken for a real one on the network. -->
   <set_env name="ROS_AUTOMATIC_DISCOVERY_RANGE" value="LOCALHOST"/>
+  <!-- Humble knows only this older variable, which later releases warn of. -->
+  <set_env name="ROS_LOCALHOST_ONLY" value="1" if="$(eval &quot;'$(env ROS_DISTRO unknown)' == 'humble'&quot;)"/>
   <set_env name="GZ_IP" value="127.0.0.1"/>
 
   <let name="fds" value="$(exec-in-pkg fds face_detection_situated)"/>
