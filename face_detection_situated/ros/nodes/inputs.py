@@ -15,6 +15,7 @@ from face_detection_situated.ros.messages.headers import Message
 from face_detection_situated.ros.messages.images import COMPRESSED, IMAGE
 from face_detection_situated.ros.nodes.endpoints import polled_subscription
 from face_detection_situated.ros.nodes.health import Health
+from face_detection_situated.ros.nodes.losses import Losses
 from face_detection_situated.ros.nodes.rclpy_internals import take
 from face_detection_situated.ros.stream.transforms import TF_MESSAGE
 
@@ -80,7 +81,7 @@ class Input:
         self.topic: str = self._node.resolve_topic_name(name)
         self.subscription: Any = None
         self.lost = 0
-        self._heard, self._sequence, self._followed = -math.inf, 0, -math.inf
+        self._heard, self._followed, self._losses = -math.inf, -math.inf, Losses(queue)
         self._publishers: list[Any] = []
         self._calibration = b""
         durability = DurabilityPolicy.TRANSIENT_LOCAL if latched else DurabilityPolicy.VOLATILE
@@ -126,11 +127,9 @@ class Input:
         taken = take(self.subscription, self._queue)
         if not taken:
             return
-        # Humble does not give the sequence number.
-        sequence = taken[-1][1].get("publication_sequence_number") or 0
-        if self._sequence and len(self._publishers) <= 1:
-            self.lost += max(0, sequence - self._sequence - len(taken))
-        self._heard, self._sequence = time.monotonic(), sequence
+        self._heard, lost = time.monotonic(), self._losses.before(taken)
+        if len(self._publishers) <= 1:
+            self.lost += lost
         for data, _ in taken:
             try:
                 if not self._repeats_calibration(data):
@@ -170,7 +169,7 @@ class Input:
         """Stop receiving."""
         if self.subscription is not None:
             self._node.destroy_subscription(self.subscription)
-        self.subscription, self._sequence = None, 0
+        self.subscription, self._losses = None, Losses(self._queue)
 
 
 def camera_inputs(
