@@ -5,8 +5,6 @@ import statistics
 from collections import deque
 from collections.abc import Sequence
 
-import numpy as np
-
 from face_detection_situated.base.periodic import Periodic
 from face_detection_situated.detection.face import SURE, Face
 from face_detection_situated.detection.relief import face_depth, is_flat, stands_out
@@ -53,8 +51,8 @@ class DepthUnitCheck:
         """The factor and its source in words, if the unit is wrong."""
         if self.factor is None:
             return None
-        factor = np.format_float_positional(self.factor, 2, fractional=False, trim="-")
-        return f"it reads {factor} times the true range, judging by {self._source}"
+        factor = float(f"{self.factor:.2g}")
+        return f"it reads {factor:g} times the true range, judging by {self._source}"
 
     def add_floor(self, factor: float | None) -> None:
         """Take the camera's height by the depth over its stated height; None with no floor seen.

@@ -93,6 +93,6 @@ class Pyramid:
     def fill(self, image: Bytes) -> None:
         """Draw every level from a contiguous BGR image."""
         halves = image.shape[:2] == (2 * self._first.shape[0], 2 * self._first.shape[1])
-        if not halves:
+        if not halves and self._first.size > 3:  # OpenCV 4.5 cannot write to a view of one pixel
             cv2.resize(image, self._first.shape[1::-1], self._first)
         _halve(image, self.atlas, self.levels, 0 if halves else 1)

@@ -11,6 +11,9 @@ from face_detection_situated.calibration.targets.finding import other_board
 from face_detection_situated.geometry.poses import from_angles, transform
 from face_detection_situated.simulation.rendering.boards import degraded, photograph
 
+if not hasattr(cv2, "aruco"):
+    pytest.skip("before 4.7, only OpenCV's contrib build has ArUco", allow_module_level=True)
+
 BOARDS = [
     Board(),
     Board(pattern="charuco"),
