@@ -1,7 +1,7 @@
 <launch>
   <!-- For Stretch's head, with stretch_driver's broadcast_odom_tf:=True. To let it capture, start the
        driver with mode:=navigation, run a twist_mux whose output reaches /stretch/cmd_vel, and give
-       this file one of that mux's inputs as velocity_topic: see Safety in docs/depth.md.
+       this file one of that mux's inputs as velocity_topic: see Safety in docs/guide/depth.md.
        The scan is the raw one, since /scan_filtered erases obstacles beside the base.
        Not tried on hardware. Every argument of robot.launch.xml passes through. -->
   <arg name="image" default="/camera/color/image_raw"/>
