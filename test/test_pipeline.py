@@ -39,7 +39,7 @@ def test_importing_the_package_loads_neither_stereo_nor_the_locator():
     code = (
         "import sys, face_detection_situated as fds;"
         "heavy = lambda: sorted({w for w in ('stereo', 'locator', 'scipy.optimize')"
-        " for name in sys.modules if w in name});"
+        " for name in sys.modules if w in name and name != 'cv2.stereo'});"
         "print(heavy()); fds.estimate_depth, fds.locate_face; print(heavy())"
     )
     printed = subprocess.check_output([sys.executable, "-c", code], text=True)
