@@ -21,7 +21,7 @@ from face_detection_situated import Face
 from face_detection_situated.base import processes
 from face_detection_situated.ros.messages.detections import OUTPUTS
 from face_detection_situated.ros.messages.headers import Message
-from face_detection_situated.ros.nodes.endpoints import polled_subscription
+from face_detection_situated.ros.nodes.endpoints import polled_subscription, profile_variable
 from face_detection_situated.ros.nodes.rclpy_internals import Waiter, take
 from face_detection_situated.ros.nodes.ros_messages import make, message_type
 from face_detection_situated.simulation.rendering.robot_topics import (
@@ -32,7 +32,6 @@ from face_detection_situated.simulation.rendering.robot_topics import (
 
 _DOMAINS = itertools.cycle([20 + (os.getpid() + step) % 80 for step in range(8)])
 PROFILE = Path(__file__).resolve().parents[1] / "config" / "fastdds_large_images.xml"
-PROFILE_VARIABLES = "FASTRTPS_DEFAULT_PROFILES_FILE", "FASTDDS_DEFAULT_PROFILES_FILE"
 GRACE = 10.0  # seconds for the processes to end
 TOPICS = ["-r", f"image:={IMAGE_TOPIC}", "-r", f"depth:={DEPTH_TOPIC}"]
 
@@ -49,7 +48,7 @@ class LiveRobot:
             os.environ["ROS_AUTOMATIC_DISCOVERY_RANGE"] = "LOCALHOST"
             if os.environ.get("ROS_DISTRO") == "humble":
                 os.environ["ROS_LOCALHOST_ONLY"] = "1"
-            os.environ.update(dict.fromkeys(PROFILE_VARIABLES, str(PROFILE)))
+            os.environ[profile_variable()] = str(PROFILE)
             os.environ["ROS_DOMAIN_ID"] = str(next(_DOMAINS))
         self._context = rclpy.Context()
         self._context.init()

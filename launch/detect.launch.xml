@@ -10,9 +10,10 @@
   <arg name="tf" default="/tf" description="The robot's TF, such as /robot1/tf."/>
   <arg name="tf_static" default="$(var tf)_static" description="Its static TF."/>
 
-  <set_env name="FASTRTPS_DEFAULT_PROFILES_FILE" value="$(env FASTRTPS_DEFAULT_PROFILES_FILE $(find-pkg-share face_detection_situated)/config/fastdds_large_images.xml)"/>
-  <!-- Kilted warns unless the profile is given under its new name too. -->
-  <set_env name="FASTDDS_DEFAULT_PROFILES_FILE" value="$(env FASTDDS_DEFAULT_PROFILES_FILE $(env FASTRTPS_DEFAULT_PROFILES_FILE))"/>
+  <!-- Kilted renamed Fast DDS's variable, and warns of the old one. Releases go by the alphabet. -->
+  <let name="profile_variable" value="$(eval &quot;'FASTDDS' if '$(env ROS_DISTRO jazzy)' &gt;= 'kilted' else 'FASTRTPS'&quot;)_DEFAULT_PROFILES_FILE"/>
+  <let name="profile" value="$(env FASTRTPS_DEFAULT_PROFILES_FILE $(find-pkg-share face_detection_situated)/config/fastdds_large_images.xml)"/>
+  <set_env name="$(var profile_variable)" value="$(env $(var profile_variable) $(var profile))"/>
 
   <!-- This process holds face_detector and face_publisher. A name here would rename both. -->
   <node pkg="face_detection_situated" exec="faces" namespace="$(var namespace)" output="screen">

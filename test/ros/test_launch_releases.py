@@ -30,14 +30,19 @@ def test_a_replay_on_humble_says_how_to_join_it(monkeypatch, reach, value):
     assert nodes.logged[0].endswith(f" ROS_LOCALHOST_ONLY={value}")
 
 
-def test_the_profile_goes_under_both_names():
+@pytest.mark.parametrize(
+    ("release", "name"), [("humble", OLD), ("jazzy", OLD), ("kilted", NEW), ("rolling", NEW)]
+)
+def test_the_profile_goes_under_the_releases_name_alone(monkeypatch, release, name):
+    monkeypatch.setenv("ROS_DISTRO", release)
     (nodes,) = read_launch("detect")
-    assert nodes.environment[OLD] == nodes.environment[NEW]
-    assert nodes.environment[NEW].endswith("config/fastdds_large_images.xml")
+    assert nodes.environment.keys() & {OLD, NEW} == {name}
+    assert nodes.environment[name].endswith("config/fastdds_large_images.xml")
 
 
-@pytest.mark.parametrize("name", [OLD, NEW])
-def test_a_users_profile_is_kept_under_either_name(monkeypatch, name):
+@pytest.mark.parametrize(("release", "name"), [("jazzy", OLD), ("kilted", OLD), ("kilted", NEW)])
+def test_a_users_profile_is_kept(monkeypatch, release, name):
+    monkeypatch.setenv("ROS_DISTRO", release)
     monkeypatch.setenv(name, "own.xml")
     (nodes,) = read_launch("detect")
-    assert nodes.environment[name] == nodes.environment[NEW] == "own.xml"
+    assert {nodes.environment.get(each, "own.xml") for each in (OLD, NEW)} == {"own.xml"}

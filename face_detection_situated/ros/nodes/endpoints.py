@@ -1,5 +1,6 @@
 """Publishers and subscriptions that cost the executor nothing."""
 
+import importlib.metadata
 import importlib.util
 from typing import Any
 
@@ -13,6 +14,13 @@ from face_detection_situated.ros.nodes.ros_messages import message_type
 _EVENTS = importlib.import_module(
     "rclpy.event_handler" if importlib.util.find_spec("rclpy.event_handler") else "rclpy.qos_event"
 )
+KILTED = 9  # rclpy's major version
+
+
+def profile_variable() -> str:
+    """Return the environment variable that names Fast DDS's profile on this release."""
+    renamed = int(importlib.metadata.version("rclpy").partition(".")[0]) >= KILTED
+    return f"{'FASTDDS' if renamed else 'FASTRTPS'}_DEFAULT_PROFILES_FILE"
 
 
 class _Polled(CallbackGroup):  # type: ignore[misc]

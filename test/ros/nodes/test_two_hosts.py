@@ -10,7 +10,7 @@ import pytest
 
 pytest.importorskip("rclpy", reason="ROS 2 is not installed; .ci/install gets it for the tests")
 
-from benchmarks import live_robot
+from face_detection_situated.ros.nodes.endpoints import profile_variable
 from face_detection_situated.simulation.rendering.robot_topics import IMAGE_TOPIC
 
 ROOT = Path(__file__).parents[3]
@@ -59,7 +59,7 @@ def hosts():
 
 def test_the_detector_runs_on_another_host_from_compressed_images(hosts):
     environment = os.environ | WIRE | {"PYTHONPATH": f"{ROOT}:{ROOT / 'test'}"}
-    for name in (*live_robot.PROFILE_VARIABLES, "ROS_LOCALHOST_ONLY"):
+    for name in (profile_variable(), "ROS_LOCALHOST_ONLY"):
         environment.pop(name, None)
     robot, computer = (["ip", "netns", "exec", name, sys.executable] for name in hosts)
     topics = f"-r image:={IMAGE_TOPIC}/compressed -r depth:=/camera/depth/image_raw/compressedDepth"
