@@ -4,6 +4,7 @@ import os
 import shutil
 import subprocess
 import sys
+import time
 from pathlib import Path
 
 import pytest
@@ -51,6 +52,11 @@ def hosts():
                 "link set lo up",
             ):
                 ip(f"-n {name} {command}")
+        # A link may take a second to come up, and Fast DDS ignores one that has not.
+        for _ in range(100):
+            if all("state UP" in ip(f"-n {name} link show wire") for name in names):
+                break
+            time.sleep(0.05)
         yield names
     finally:
         for name in names:
