@@ -69,14 +69,15 @@ def is_flat(frame: Frame, face: Face, reach: float = 1.5) -> bool:
 def is_piece_of_picture(space: SearchSpace, face: Face) -> bool:
     """Return whether a face is a part of a giant one, whose width happens to fit the depth.
 
-    Such a box is too tall for a face, or the image's edge hides its height, and it is flat.
+    Such a box is too tall for a face, or the image's edge hides its size, and it is flat.
     """
-    frame, (_, top, _, height) = space.frame, face.box
+    frame, (left, top, width, height) = space.frame, face.box
     if not space.uses_depth or frame.camera is None or face.position is None:
         return False
     depth = face.position.item(2)
     tall = height * depth / frame.camera.fy > TALLEST_FACE * space.widest_box
-    if not (tall or top < 0 or top + height > frame.camera.height):
+    margin = min(left, top, frame.camera.width - left - width, frame.camera.height - top - height)
+    if not (tall or margin < 0):
         return False
     # Where the depth lies beside the image, most readings on a real face are of the wall.
     return abs(face_depth(frame, face) - depth) < SAME_SURFACE and is_flat(frame, face)

@@ -9,8 +9,9 @@ import numpy as np
 import pytest
 from scenes import CAMERA, EYE, SMALL, assert_near, empty_room, face_of, person, shot
 
-from face_detection_situated import Camera, Detector, Frame, Tracker, fit_ground
+from face_detection_situated import Camera, Detector, Face, Frame, Tracker, fit_ground
 from face_detection_situated.detection.drawing import REJECTED_COLOUR, annotate
+from face_detection_situated.detection.relief import is_piece_of_picture
 from face_detection_situated.evaluation.scoring import matches
 from face_detection_situated.geometry.poses import camera_pose, transform
 from face_detection_situated.simulation.gazebo.scene import furniture
@@ -128,6 +129,14 @@ def test_a_poster_that_is_carried_stays_rejected(detector):
         frame = shoot([*furniture(), poster], [], CAMERA, camera_pose(EYE), t).frame
         assert not tracker.update(replace(frame, ground=None))
     assert tracker.rejected and not tracker.doubts
+
+
+@pytest.mark.parametrize("left", [-6, 300, 626], ids=["left", "middle", "right"])
+def test_a_flat_sliver_at_the_side_of_the_image_is_a_piece_of_a_picture(detector, left):
+    wall = np.full((CAMERA.height, CAMERA.width), 3.5, np.float32)
+    space = detector.search_space(Frame(np.zeros(wall.shape, np.uint8), CAMERA, wall))
+    sliver = Face((left, 100, 20, 26), 0.9, np.zeros((5, 2)), np.array([0, 0, 3.5]))
+    assert is_piece_of_picture(space, sliver) == (left != 300)
 
 
 @pytest.fixture(scope="module")
