@@ -110,7 +110,8 @@ def _walk(parent: ET.Element, values: dict[str, str], scope: Launched) -> tuple[
         elif tag in {"group", "include"}:
             started += _walk(element, values, scope)[0]
             if tag == "include":
-                started += _walk(ET.parse(given["file"]).getroot(), values, scope)[0]
+                included, scope = _walk(ET.parse(given["file"]).getroot(), values, scope)
+                started += included
         else:
             raise ValueError(f"<{tag}> is not understood")
     return started, scope

@@ -10,10 +10,7 @@
   <arg name="tf" default="/tf" description="The robot's TF, such as /robot1/tf."/>
   <arg name="tf_static" default="$(var tf)_static" description="Its static TF."/>
 
-  <!-- Kilted renamed Fast DDS's variable, and warns of the old one. Releases go by the alphabet. -->
-  <let name="profile_variable" value="$(eval &quot;'FASTDDS' if '$(env ROS_DISTRO jazzy)' &gt;= 'kilted' else 'FASTRTPS'&quot;)_DEFAULT_PROFILES_FILE"/>
-  <let name="profile" value="$(env FASTRTPS_DEFAULT_PROFILES_FILE $(find-pkg-share face_detection_situated)/config/fastdds_large_images.xml)"/>
-  <set_env name="$(var profile_variable)" value="$(env $(var profile_variable) $(var profile))"/>
+  <include file="$(dirname)/large_images.launch.xml"/>
 
   <!-- This process holds face_detector and face_publisher. A name here would rename both. -->
   <node pkg="face_detection_situated" exec="faces" namespace="$(var namespace)" output="screen">

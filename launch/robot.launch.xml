@@ -18,6 +18,8 @@
   <arg name="tf_static" default="$(var tf)_static" description="Its static TF."/>
   <arg name="set_camera_info" default="set_camera_info" description="The driver's service, if it is neither beside the images nor under the driver's name."/>
 
+  <include file="$(dirname)/large_images.launch.xml"/>
+
   <group>
     <push_ros_namespace namespace="$(var namespace)"/>
     <set_parameter name="use_sim_time" value="$(var use_sim_time)"/>

@@ -46,3 +46,11 @@ def test_a_users_profile_is_kept(monkeypatch, release, name):
     monkeypatch.setenv(name, "own.xml")
     (nodes,) = read_launch("detect")
     assert {nodes.environment.get(each, "own.xml") for each in (OLD, NEW)} == {"own.xml"}
+
+
+@pytest.mark.parametrize("name", ["robot", "realsense", "replay", "simulation"])
+def test_whatever_sends_images_gets_the_profile(monkeypatch, name):
+    monkeypatch.delenv(OLD, raising=False)
+    monkeypatch.setenv("ROS_DISTRO", "jazzy")
+    for process in read_launch(name, bag="b", image="/image", camera_info="/info"):
+        assert process.environment[OLD].endswith("config/fastdds_large_images.xml")

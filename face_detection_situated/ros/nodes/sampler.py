@@ -16,7 +16,7 @@ from face_detection_situated.ros.bags.checkup import Finding
 from face_detection_situated.ros.bags.writer import BagWriter, writing_bag
 from face_detection_situated.ros.messages.camera_info import CAMERA_INFO, base_topic, info_topic
 from face_detection_situated.ros.messages.images import COMPRESSED, IMAGE
-from face_detection_situated.ros.nodes.endpoints import polled_subscription
+from face_detection_situated.ros.nodes.endpoints import polled_subscription, profile_variable
 from face_detection_situated.ros.nodes.inputs import matching_terms
 from face_detection_situated.ros.nodes.rclpy_internals import take
 from face_detection_situated.ros.stream.transforms import TF_MESSAGE
@@ -36,7 +36,7 @@ def delivery_finding(topic: str, size: int, delay: float, middleware: str) -> Fi
         remedy = "use compressed images, or raise net.core.rmem_max"
         if "fastrtps" in middleware:
             remedy = (
-                "start the camera's driver with FASTRTPS_DEFAULT_PROFILES_FILE set to our "
+                f"start the camera's driver with {profile_variable()} set to our "
                 f"config/fastdds_large_images.xml; between hosts, {remedy}"
             )
     text = f"{size / 1e6:.1f} MB on {topic} take {1e3 * max(delay, 0):.0f} ms to arrive"
