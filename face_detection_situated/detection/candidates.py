@@ -5,14 +5,15 @@ from typing import NamedTuple
 
 import numpy as np
 
-from face_detection_situated.base.arrays import Floats
-from face_detection_situated.base.compiled import kernel
+from face_detection_situated.base.arrays import Floats, Indices
+from face_detection_situated.base.compiled import inlined, kernel
 from face_detection_situated.detection.face import Face
 
 # One row a face, in image pixels: score, centre, size, then five landmarks as x, y pairs.
 Candidates = Floats
 SCORE, X, Y, WIDTH, HEIGHT, LANDMARKS = range(6)
 COLUMNS = 15
+NONE: Candidates = np.zeros((0, COLUMNS), np.float32)
 
 
 class EvidenceWeights(NamedTuple):
@@ -28,55 +29,62 @@ class EvidenceWeights(NamedTuple):
 OVERLAP = 0.46
 
 
+@inlined
+def _best_first(candidates: Candidates, threshold: float) -> Indices:
+    """Return the rows that reach `threshold`, sorted. Numba's own sort takes seconds to compile."""
+    order, count = np.empty(len(candidates), np.int64), 0
+    for row in range(len(candidates)):
+        order[count] = row
+        count += candidates[row, SCORE] >= threshold
+    gap = count
+    while gap > 1:  # Shell's sort
+        gap = gap // 3 + 1 if gap > 2 else 1
+        for index in range(gap, count):
+            row, at = order[index], index
+            rank = -candidates[row, SCORE], row
+            while at >= gap and rank < (-candidates[order[at - gap], SCORE], order[at - gap]):
+                order[at] = order[at - gap]
+                at -= gap
+            order[at] = row
+    return order[:count]
+
+
 @kernel
 def non_maximum_suppression(candidates: Candidates, threshold: float, overlap: float) -> Candidates:
     """Return the rows that reach `threshold`, best first, less those that a better one overlaps.
 
     `overlap` is the largest share of the smaller box that the two may have in common.
     """
-    kept = np.empty((len(candidates), COLUMNS), np.float32)
-    alive = np.empty(len(candidates), np.int64)
-    left = count = 0
-    for row in range(len(candidates)):
-        alive[left] = row
-        left += candidates[row, SCORE] >= threshold
-    while left:
-        best = alive[0]
-        for index in range(1, left):
-            if candidates[alive[index], SCORE] > candidates[best, SCORE]:
-                best = alive[index]
-        for column in range(COLUMNS):
-            kept[count, column] = candidates[best, column]
-        remaining = 0
-        for index in range(left):
-            row = alive[index]
-            common = area = best_area = 1.0
-            for axis in range(2):
-                size, best_size = candidates[row, WIDTH + axis], kept[count, WIDTH + axis]
-                gap = abs(candidates[row, X + axis] - kept[count, X + axis])
-                common *= max(0.0, min((size + best_size) / 2 - gap, size, best_size))
-                area *= size
-                best_area *= best_size
+    f32, order, count = np.float32, _best_first(candidates, threshold), 0
+    kept = np.empty((len(order), COLUMNS), f32)
+    boxes = np.empty((HEIGHT + 1, len(order)), f32)  # by columns, so that the test vectorises
+    for row in order:
+        x, y = candidates[row, X], candidates[row, Y]
+        width, height, clashes = candidates[row, WIDTH], candidates[row, HEIGHT], False
+        for other in range(count):
+            w, h = boxes[WIDTH, other], boxes[HEIGHT, other]
+            across = min((width + w) * f32(0.5) - abs(x - boxes[X, other]), width, w)
+            down = min((height + h) * f32(0.5) - abs(y - boxes[Y, other]), height, h)
             # A much smaller or larger box is another reading of the place, not a repeat.
-            bound = max(min(area, best_area), max(area, best_area) / 3)
-            alive[remaining] = row
-            remaining += row != best and common <= overlap * bound
-        left = remaining
-        count += 1
+            bound = max(min(width * height, w * h), max(width * height, w * h) * f32(1 / 3))
+            clashes |= (across > 0) & (across * down > f32(overlap) * bound)
+        if not clashes:
+            for column in range(COLUMNS):
+                kept[count, column] = candidates[row, column]
+            for column in range(X, HEIGHT + 1):
+                boxes[column, count] = candidates[row, column]
+            count += 1
     return kept[:count]
 
 
 @kernel
-def weigh(
-    results: Candidates,
-    earlier: Candidates,
-    weights: EvidenceWeights,
-    small: float,
-) -> None:
+def weigh(results: Candidates, earlier: Candidates, terms: tuple[float, ...], small: float) -> None:
     """Add up the evidence for each result, in place, as log odds.
 
-    `small` is the smallest box's size. Small boxes are the most numerous, so fewer are faces.
+    `terms` are `EvidenceWeights`; as a plain tuple they reach the kernel faster. `small` is the
+    smallest box's size. Small boxes are the most numerous, so fewer are faces.
     """
+    weights = EvidenceWeights(*terms)
     for row in range(len(results)):
         size = math.sqrt(results[row, WIDTH] * results[row, HEIGHT])
         odds = weights.size * math.log2(min(max(size / small, 1.0), 4.0)) + weights.bias

@@ -4,46 +4,36 @@ import math
 import os
 import threading
 import time
+from bisect import bisect, insort
 from collections.abc import Iterator
 from functools import partial
 from typing import Any
 
 import numpy as np
 
-from face_detection_situated.base.arrays import Floats
 from face_detection_situated.base.errors import InputError
 from face_detection_situated.detection.candidates import (
     COLUMNS,
-    HEIGHT,
-    WIDTH,
-    Candidates,
-    X,
-    as_faces,
 )
+from face_detection_situated.detection.cascade.changes import ChangeMap
+from face_detection_situated.detection.cascade.selection import veto
 from face_detection_situated.detection.face import SURE, Face
 from face_detection_situated.detection.models import DEFAULT_MODEL, load_model
-from face_detection_situated.detection.relief import is_piece_of_picture
+from face_detection_situated.detection.placement import placed_faces
+from face_detection_situated.detection.schedule import EVERYWHERE, SIDEWAYS, ScanSchedule
 from face_detection_situated.detection.upright import Upright, quarter_turns
 from face_detection_situated.geometry.camera import Camera
-from face_detection_situated.geometry.depth_image import DepthImage
 from face_detection_situated.search.constraints import (
     CONTRADICTED,
     EXPECTED,
-    SKIPPED,
     UNEXPECTED,
-    Verdicts,
 )
 from face_detection_situated.search.frame import Frame
 from face_detection_situated.search.place_prior import PlacePrior
 from face_detection_situated.search.ranking import Ranking
-from face_detection_situated.search.schedule import ScanSchedule
 from face_detection_situated.search.settings import Settings
 from face_detection_situated.search.space import SearchSpace
 
-# A box is reported down to this share of the smallest face searched for: profiles are narrower.
-NARROW_ENOUGH = 0.85
-# Height over width. A taller box is sized by its height: it may be a slice of a giant face.
-TALLEST = 1.45
 SAME_PLACE = 0.4  # box widths within which a face of a later batch is a repeat
 # A doubtful box this many times smaller than a sure face, and on its head, is a badge or an ear.
 PART_RATIO = 4
@@ -113,14 +103,17 @@ class Detector:
         ranking = Ranking(frame, self.settings, self._model.fit, self.prior)
         batches = self._model.find(frame.image, space, schedule, self.settings.min_score, ranking)
         earlier: list[Face] = []
+        centres: list[tuple[float, float]] = []
         while True:
             with self._buffers_in_use:
                 rows = next(batches, None)
             if rows is None:
                 return
-            faces = _faces(rows, space, CONTRADICTED if schedule else EXPECTED)
+            faces = placed_faces(rows, space, CONTRADICTED if schedule else EXPECTED)
             if earlier and self._model.repeats:
-                faces = _without_repeats(faces, earlier)
+                for face in earlier[len(centres) :]:
+                    insort(centres, face.centre)
+                faces = _without_repeats(faces, centres)
             faces = _without_parts(faces, earlier + faces)
             earlier += faces
             yield from faces
@@ -138,59 +131,23 @@ class Detector:
 
     def warm_up(self) -> None:
         """Load or compile all the machine code now, so that the first real frame is not late."""
-        hint, demand = np.full((1, 4), 16, np.float32), np.full(1, UNEXPECTED, np.uint8)
-        schedule = ScanSchedule((0.0, 1.0), (0.0, 1.0), hint, demand)
-        for kind in ("float32", "uint16"):
-            depth = DepthImage(np.zeros((32, 32), kind))
-            frame = Frame(np.zeros((32, 32, 3), np.uint8), Camera(32, 32, 32, 32, 16, 16), depth)
-            space = self.search_space(frame)
-            with self._buffers_in_use:
-                for rows in self._model.find(frame.image, space, schedule, 0.0):
-                    _faces(rows, space, UNEXPECTED)
-            _faces(np.full((1, COLUMNS), 16, np.float32), space, UNEXPECTED)
-
-
-def _faces(rows: Candidates, space: SearchSpace, demand: int) -> list[Face]:
-    """Make a face of each row whose final box meets the demand."""
-    if not len(rows):
-        return []
-    windows = _windows(rows, space)
-    verdicts = space.judge(windows, demand)
-    verdicts[rows[:, WIDTH] < NARROW_ENOUGH * space.narrowest] = SKIPPED
-    faces = _located(rows, windows, verdicts, space)
-    pieces = [i for i, f in faces.items() if not f.contradicted and is_piece_of_picture(space, f)]
-    if pieces:
-        verdicts[pieces] = CONTRADICTED if demand == CONTRADICTED else SKIPPED
-        faces = _located(rows, windows, verdicts, space)
-    return list(faces.values())
-
-
-def _windows(rows: Candidates, space: SearchSpace) -> Floats:
-    """Return the window that each final box stands for."""
-    boxes = rows[:, X : WIDTH + 1].copy()
-    np.maximum(rows[:, WIDTH], rows[:, HEIGHT] / TALLEST, out=boxes[:, -1])
-    return space.windows(boxes, slack=1.0)
-
-
-def _located(
-    rows: Candidates, windows: Floats, verdicts: Verdicts, space: SearchSpace
-) -> dict[int, Face]:
-    """Return, by its index, a face with its position for each row that was not skipped."""
-    positions, covariances = space.locate(windows, rows[:, WIDTH], rows[:, HEIGHT], verdicts)
-    faces = {}
-    for index, (face, verdict) in enumerate(zip(as_faces(rows), verdicts.tolist(), strict=True)):
-        if verdict != SKIPPED:
-            face.unexpected, face.contradicted = verdict != EXPECTED, verdict == CONTRADICTED
-            if math.isfinite(positions.item(index, 2)):
-                face.position, face.covariance = positions[index], covariances[index]
-            faces[index] = face
-    return faces
+        hint = np.array([(16, 16, 16, 16, UNEXPECTED)], np.float32)
+        rolled = dict.fromkeys(SIDEWAYS, ScanSchedule(hint))
+        schedule = ScanSchedule(hint, 1, ChangeMap(), EVERYWHERE, rolled)
+        frame = Frame(np.zeros((32, 32, 3), np.uint8), Camera(32, 32, 32, 32, 16, 16))
+        space, rows = self.search_space(frame), np.full((1, COLUMNS), 16, np.float32)
+        with self._buffers_in_use:
+            list(self._model.find(frame.image, space, schedule, 0.0))
+        veto(rows.copy(), np.zeros(1, np.int64), np.ones(1, np.uint8), UNEXPECTED, space.situation)
+        placed_faces(rows, space, UNEXPECTED)
 
 
 def _without_parts(faces: list[Face], known: list[Face]) -> list[Face]:
     """Drop the doubtful boxes that lie on the head of a much larger, sure face."""
-    doubtful = [face for face in faces if face.score < SURE]
-    least = PART_RATIO * min((face.size for face in doubtful), default=math.inf)
+    doubtful = [face.size for face in faces if face.score < SURE]
+    if not doubtful:
+        return faces
+    least = PART_RATIO * min(doubtful)
     heads = [face for face in known if face.score >= SURE and face.size > least]
 
     def is_on(part: Face, head: Face) -> bool:
@@ -201,8 +158,12 @@ def _without_parts(faces: list[Face], known: list[Face]) -> list[Face]:
     return [face for face in faces if not any(is_on(face, head) for head in heads)]
 
 
-def _without_repeats(faces: list[Face], earlier: list[Face]) -> list[Face]:
-    centres = np.array([face.centre for face in earlier])
-    return [
-        f for f in faces if np.abs(centres - f.centre).max(axis=1).min() > SAME_PLACE * f.box[2]
-    ]
+def _without_repeats(faces: list[Face], centres: list[tuple[float, float]]) -> list[Face]:
+    """Drop the faces that lie at one of these sorted centres."""
+
+    def is_repeat(face: Face) -> bool:
+        (x, y), reach = face.centre, SAME_PLACE * face.box[2]
+        near = centres[bisect(centres, (x - reach,)) : bisect(centres, (x + reach,))]
+        return any(abs(other - y) <= reach for _, other in near)
+
+    return [face for face in faces if not is_repeat(face)]

@@ -14,9 +14,9 @@ from face_detection_situated.detection.cascade.cascade import Cascade, Stage
 from face_detection_situated.detection.cascade.network import WEIGHTS, read_weights
 from face_detection_situated.detection.cascade.tile_networks import TileNetwork, YuNetTiles
 from face_detection_situated.detection.face import SURE
+from face_detection_situated.detection.schedule import ScanSchedule
 from face_detection_situated.detection.yunet_file import yunet_named
 from face_detection_situated.search.ranking import Ranking
-from face_detection_situated.search.schedule import ScanSchedule
 from face_detection_situated.search.space import SearchSpace
 from face_detection_situated.search.subject import BoxFit
 

@@ -75,7 +75,7 @@ def is_piece_of_picture(space: SearchSpace, face: Face) -> bool:
     if not space.uses_depth or frame.camera is None or face.position is None:
         return False
     depth = face.position.item(2)
-    tall = height * depth / frame.camera.fy > TALLEST_FACE * space.widest_box
+    tall = max(width, height) * depth / frame.camera.fy > TALLEST_FACE * space.widest_box
     margin = min(left, top, frame.camera.width - left - width, frame.camera.height - top - height)
     if not (tall or margin < 0):
         return False

@@ -10,10 +10,16 @@ import numpy as np
 
 from face_detection_situated.base.arrays import Doubles
 from face_detection_situated.detection.face import Face
+from face_detection_situated.detection.schedule import (
+    HINT_HEIGHT,
+    HINT_WIDTH,
+    HINT_X,
+    HINT_Y,
+    ScanSchedule,
+)
 from face_detection_situated.geometry.camera import Camera
 from face_detection_situated.geometry.ground import Ground
 from face_detection_situated.search.frame import Frame
-from face_detection_situated.search.schedule import ScanSchedule
 
 MIN_UP = 0.35  # of the vertical that must lie in the image's plane; with less, no way is up
 _ROTATIONS = {1: cv2.ROTATE_90_CLOCKWISE, 2: cv2.ROTATE_180, 3: cv2.ROTATE_90_COUNTERCLOCKWISE}
@@ -25,6 +31,14 @@ def quarter_turns(frame: Frame) -> int:
         return 0
     x, y, _ = frame.up.tolist()
     return round(math.atan2(-x, -y) / (math.pi / 2)) % 4 if math.hypot(x, y) >= MIN_UP else 0
+
+
+def roll_of(face: Face) -> float:
+    """Return how far a head is rolled clockwise in the image, in quarter turns."""
+    left_eye, right_eye, _, mouth_left, mouth_right = face.landmarks.tolist()
+    x = mouth_left[0] + mouth_right[0] - left_eye[0] - right_eye[0]
+    y = mouth_left[1] + mouth_right[1] - left_eye[1] - right_eye[1]
+    return math.atan2(-x, y) / (math.pi / 2)
 
 
 @lru_cache(maxsize=4)
@@ -68,9 +82,12 @@ class Upright:
 
     def schedule(self, schedule: ScanSchedule) -> ScanSchedule:
         """Return a tracker's schedule with its hints in the upright image."""
-        centres, sizes = schedule.hints[:, :2], schedule.hints[:, 2:]
-        hints = [centres @ self._plane.T + self._shift, sizes[:, ::-1] if self._odd else sizes]
-        return replace(schedule, hints=np.hstack(hints).astype(np.float32))
+        hints, centres = schedule.hints.copy(), [HINT_X, HINT_Y]
+        hints[:, centres] = hints[:, centres] @ self._plane.T + self._shift
+        if self._odd:
+            hints[:, [HINT_WIDTH, HINT_HEIGHT]] = hints[:, [HINT_HEIGHT, HINT_WIDTH]]
+        rolled = {turns: self.schedule(own) for turns, own in schedule.rolled.items()}
+        return replace(schedule, hints=hints, rolled=rolled)
 
     def _back(self, pixels: Any) -> Doubles:
         return np.asarray((pixels - self._shift) @ self._plane, float)

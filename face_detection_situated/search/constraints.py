@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from face_detection_situated.base.arrays import Bytes, Floats
-from face_detection_situated.base.compiled import kernel
+from face_detection_situated.base.compiled import inlined, kernel
 from face_detection_situated.geometry.depth_image import FARTHEST, NEAREST
 
 Verdicts = Bytes
@@ -34,32 +34,41 @@ _PROBES = ((0.0, 0.0), (-0.3, 0.0), (0.3, 0.0), (0.0, -_STEP), (0.0, _STEP), (0.
 _FACE_PROBES = 5
 
 
-class DepthScale(NamedTuple):
-    """How to read a depth image: metres a unit, and its pixels for each of the image's."""
+class Situation(NamedTuple):
+    """What the kernels know of one frame. An array that is not known is empty."""
 
-    unit: float = 1.0
-    across: float = 1.0
-    down: float = 1.0
+    rays: Floats  # from `ray_table`, with its spacing
+    spacing: float
+    narrowest: float  # a box's width, in metres
+    widest: float
+    float_depth: Floats  # the depth image is one of these two, so that one kernel serves both
+    integer_depth: NDArray[np.uint16]
+    unit: float  # metres
+    across: float  # the depth's pixels for each of the image's
+    down: float
+    uses_depth: bool  # whether it may rule a face out, as well as give its range
+    up: tuple[float, float, float]  # the floor's normal
+    heights: tuple[float, float]  # of the lowest and the highest face, in metres above the camera
+    room: Floats  # a pinhole image of the greatest depth at which a face fits
+    room_intrinsics: tuple[float, float, float]  # its focal length and its centre
 
 
-class HeightBand(NamedTuple):
-    """The floor's normal, and the lowest and the highest face in metres above the camera."""
+# A `Situation` as a plain tuple, which Python hands to a kernel several times faster.
+Packed = tuple[Any, ...]
 
-    up_x: float = 0.0
-    up_y: float = 0.0
-    up_z: float = 0.0
-    lowest: float = -np.inf
-    highest: float = np.inf
+
+@inlined
+def depth_shape(situation: Situation) -> tuple[int, ...]:
+    """Return the depth image's rows and columns."""
+    floats = situation.float_depth
+    return floats.shape if floats.size else situation.integer_depth.shape
 
 
 @kernel
-def describe_windows(
-    table: Floats, spacing: float, boxes: Floats, slack: float, narrowest: float, widest: float
-) -> Floats:
-    """Return the windows for rows of (x, y, width), each width good to a factor of `slack`.
-
-    `narrowest` and `widest` bound a box's width in metres.
-    """
+def describe_windows(boxes: Floats, slack: float, packed: Packed) -> Floats:
+    """Return the windows for rows of (x, y, width), each width good to a factor of `slack`."""
+    situation = Situation(*packed)
+    table, spacing = situation.rays, situation.spacing
     windows = np.empty((8, len(boxes)), np.float32)
     node = np.empty(5, np.float32)
     for index in range(len(boxes)):
@@ -74,53 +83,44 @@ def describe_windows(
         for k in range(3):
             windows[WINDOW_X + k, index] = boxes[index, k]
             windows[RAY_X + k, index] = node[k]
-        windows[NEAR, index] = narrowest * node[3] / (boxes[index, 2] * slack)
-        windows[FAR, index] = widest * node[4] * slack / boxes[index, 2]
+        windows[NEAR, index] = situation.narrowest * node[3] / (boxes[index, 2] * slack)
+        windows[FAR, index] = situation.widest * node[4] * slack / boxes[index, 2]
     return windows
 
 
 @kernel
-def judge(
-    windows: Floats,
-    demands: Verdicts,
-    depth: NDArray[Any],
-    scale: DepthScale,
-    band: HeightBand,
-    room: Floats,
-    room_intrinsics: tuple[float, float, float],
-) -> Verdicts:
-    """Return each window's verdict, or SKIPPED where that falls short of its demand.
-
-    `depth` and `room` may be empty. `room` is a pinhole image of the greatest depth at which a face
-    fits, with the focal length and the centre in `room_intrinsics`.
-    """
+def judge(windows: Floats, demands: Verdicts, packed: Packed) -> Verdicts:
+    """Return each window's verdict, or SKIPPED where that falls short of its demand."""
+    situation = Situation(*packed)
+    (lowest, highest), (up_x, up_y, up_z), room = situation.heights, situation.up, situation.room
     # These are straight-line float32 loops, which the compiler vectorises. For that reason a
     # verdict is counted up from the tests that it passes, with no branches.
     f32, count = np.float32, len(demands)
-    low, high = f32(band.lowest - HEIGHT_MARGIN), f32(band.highest + HEIGHT_MARGIN)
+    low, high = f32(lowest - HEIGHT_MARGIN), f32(highest + HEIGHT_MARGIN)
     ray_x, ray_y, ray_z, near = windows[RAY_X], windows[RAY_Y], windows[RAY_Z], windows[NEAR]
     far, rise, readings = np.empty(count, f32), np.empty(count, f32), np.empty(count, f32)
     for i in range(count):
-        rise[i] = f32(band.up_x) * ray_x[i] + f32(band.up_y) * ray_y[i] + f32(band.up_z) * ray_z[i]
+        rise[i] = f32(up_x) * ray_x[i] + f32(up_y) * ray_y[i] + f32(up_z) * ray_z[i]
         far[i] = windows[FAR, i]
 
     # Live depth: the best verdict that any probe's reading supports.
-    rows, columns = depth.shape
-    pixels, offsets = depth.reshape(-1), np.empty(count, np.uint32)
+    rows, columns = depth_shape(situation) if situation.uses_depth else (0, 0)
+    floats, integers = situation.float_depth.reshape(-1), situation.integer_depth.reshape(-1)
+    offsets = np.empty(count, np.uint32)
     verdicts, unknown = np.full(count, CONTRADICTED, np.uint8), np.zeros(count, np.uint8)
     for probe in range(len(_PROBES) if rows else 0):
         across, down = f32(_PROBES[probe][0]), f32(_PROBES[probe][1])
         for i in range(count):
-            x = (windows[WINDOW_X, i] + across * windows[WINDOW_WIDTH, i]) * f32(scale.across)
-            y = (windows[WINDOW_Y, i] + down * windows[WINDOW_WIDTH, i]) * f32(scale.down)
+            x = (windows[WINDOW_X, i] + across * windows[WINDOW_WIDTH, i]) * f32(situation.across)
+            y = (windows[WINDOW_Y, i] + down * windows[WINDOW_WIDTH, i]) * f32(situation.down)
             column = min(max(np.int32(x), np.int32(0)), np.int32(columns - 1))
             row = min(max(np.int32(y + f32(0.1)), np.int32(0)), np.int32(rows - 1))
             offsets[i] = row * columns + column
         for i in range(count):
-            readings[i] = pixels[offsets[i]]
+            readings[i] = floats[offsets[i]] if len(floats) else f32(integers[offsets[i]])
         on_face = probe < _FACE_PROBES
         for i in range(count):
-            reading, z = readings[i] * f32(scale.unit), ray_z[i]
+            reading, z = readings[i] * f32(situation.unit), ray_z[i]
             known = (reading > f32(NEAREST)) & (reading < f32(FARTHEST))
             fits = known & (reading >= near[i] * z * f32(1 - DEPTH_TOLERANCE))
             fits &= reading <= far[i] * z * f32(1 + DEPTH_TOLERANCE)
@@ -130,7 +130,7 @@ def judge(
             unknown[i] += on_face & (not known)
 
     # The room map: a face must be in front of its surface.
-    focal, centre_x, centre_y = room_intrinsics
+    focal, centre_x, centre_y = situation.room_intrinsics
     for i in range(count if room.size else 0):
         x, y = focal * ray_x[i] / ray_z[i] + centre_x, focal * ray_y[i] / ray_z[i] + centre_y
         if 0 <= x < room.shape[1] and 0 <= y < room.shape[0]:

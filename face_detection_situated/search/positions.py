@@ -1,10 +1,8 @@
 """A face's position and its covariance, from live depth or else from the face's size."""
 
 import math
-from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
 from face_detection_situated.base.arrays import Doubles, Floats
 from face_detection_situated.base.compiled import inlined, kernel
@@ -18,8 +16,10 @@ from face_detection_situated.search.constraints import (
     WINDOW_WIDTH,
     WINDOW_X,
     WINDOW_Y,
-    DepthScale,
+    Packed,
+    Situation,
     Verdicts,
+    depth_shape,
 )
 
 GRID = 7  # depth is read at 7 x 7 points, a tenth of the box apart
@@ -56,34 +56,35 @@ def _insert_sorted(readings: Doubles, count: int, value: float) -> None:
 
 @kernel
 def locate(
-    windows: Floats,
-    heights: Floats,
-    widths: Floats,
-    verdicts: Verdicts,
-    depth: NDArray[Any],
-    scale: DepthScale,
-    narrowest: float,
-    typical_size: float,
+    windows: Floats, sizes: Floats, verdicts: Verdicts, packed: Packed, typical_size: float
 ) -> tuple[Doubles, Doubles]:
-    """Return each box's position (n, 3) and covariance (n, 3, 3). `windows` have no slack.
+    """Return each box's position (n, 3) and covariance (n, 3, 3).
 
-    The range is that of the nearest surface on the face that fits its size. Where there is none, or
-    depth contradicts the face, it is the range at which the box has the `typical_size` in metres.
+    `windows` have no slack, and `sizes` are rows of width and height. The range is that of the
+    nearest surface on the face that fits its size. Where there is none, or depth contradicts the
+    face, it is the range at which the box has the `typical_size` in metres.
     """
-    rows, columns = depth.shape
-    positions, covariances = np.empty((len(widths), 3)), np.empty((len(widths), 3, 3))
+    situation = Situation(*packed)
+    floats, integers, narrowest = (
+        situation.float_depth,
+        situation.integer_depth,
+        situation.narrowest,
+    )
+    rows, columns = depth_shape(situation)
+    positions, covariances = np.empty((len(sizes), 3)), np.empty((len(sizes), 3, 3))
     readings = np.empty(GRID * GRID)
-    for face in range(len(widths)):
-        width, height, z = widths[face], heights[face], windows[RAY_Z, face]
+    for face in range(len(sizes)):
+        width, height, z = sizes[face, 0], sizes[face, 1], windows[RAY_Z, face]
         near = (1 - RANGE_TOLERANCE) * windows[NEAR, face]
         far = (1 + RANGE_TOLERANCE) * windows[FAR, face]
         count = 0
         for probe in range(GRID * GRID if rows and verdicts[face] != CONTRADICTED else 0):
             x = windows[WINDOW_X, face] + (probe % GRID - GRID // 2) * width / 10
             y = windows[WINDOW_Y, face] + (probe // GRID - GRID // 2) * height / 10
-            column, row = int(x * scale.across), int(y * scale.down)
+            column, row = int(x * situation.across), int(y * situation.down)
             if 0 <= row < rows and 0 <= column < columns:
-                reading = depth[row, column] * scale.unit
+                reading = floats[row, column] if floats.size else integers[row, column]
+                reading *= situation.unit
                 if NEAREST < reading < FARTHEST and near <= reading / z <= far:
                     _insert_sorted(readings, count, reading / z)
                     count += 1

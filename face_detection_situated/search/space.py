@@ -1,20 +1,21 @@
 """For any pixel and face width: whether a face may be there, and how likely it is."""
 
+import math
+
 import numpy as np
 from numpy.typing import ArrayLike
 
 from face_detection_situated.base.arrays import Doubles, Floats, Mask
 from face_detection_situated.geometry.depth_image import frozen
 from face_detection_situated.geometry.ray_table import ray_table
-from face_detection_situated.search import constraints, positions
+from face_detection_situated.search import constraints
 from face_detection_situated.search.constraints import (
     EXPECTED,
     FAR,
     NEAR,
     RAY_X,
     RAY_Z,
-    DepthScale,
-    HeightBand,
+    Packed,
     Verdicts,
 )
 from face_detection_situated.search.frame import Frame
@@ -23,6 +24,8 @@ from face_detection_situated.search.subject import BoxFit, height_density
 
 _NOTHING = frozen(np.zeros((0, 0), np.float32))
 _NO_RAYS = np.full((2, 2, 5), np.nan, np.float32), 1.0
+_NO_ROOM = _NOTHING, (0.0, 0.0, 0.0)
+_NO_DEPTH = _NOTHING, frozen(np.zeros((0, 0), np.uint16))
 
 
 class SearchSpace:
@@ -30,79 +33,65 @@ class SearchSpace:
 
     Attributes:
         frame: The frame.
+        fit: How the model's box relates to a head.
         narrowest: The width in pixels of the smallest face worth searching for.
         key: Equal between spaces whose `windows` are the same, for caching them.
+        widest_box: The width in metres of the widest box that a face may have.
+        uses_depth: Whether live depth may rule a face out.
+        constrains: Whether anything may.
+        situation: All this, as the kernels read it.
     """
 
     def __init__(self, frame: Frame, settings: Settings, fit: BoxFit) -> None:
-        self.frame, self._settings, self._fit = frame, settings, fit
-        self._metres = (
-            settings.min_head_breadth * fit.narrowest,
-            settings.max_head_breadth * fit.widest,
-        )
-        camera = frame.camera
-        self._table = _NO_RAYS if camera is None else ray_table(camera)
-        self.narrowest = settings.min_face_pixels
+        self.frame, self.fit, self._settings, camera = frame, fit, settings, frame.camera
+        metres = settings.min_head_breadth * fit.narrowest, settings.max_head_breadth * fit.widest
+        self.narrowest = float(settings.min_face_pixels)
         if camera is not None:
             farthest = camera.fx * settings.min_head_breadth / settings.max_range
             self.narrowest = max(self.narrowest, farthest)
-        self.key = (frame.image.shape[:2], camera, self.narrowest, self._metres)
+        self.key = (frame.image.shape[:2], camera, self.narrowest, metres)
+        self.widest_box = metres[1]
 
-        self._measured, self._scale = _NOTHING, DepthScale()
+        values, scale, self.uses_depth = _NO_DEPTH, (1.0, 1.0, 1.0), False
         if (depth := frame.depth_image) is not None:
-            self._measured = depth.values
             (rows, columns), (height, width) = depth.values.shape, frame.image.shape[:2]
-            self._scale = DepthScale(depth.unit, columns / width, rows / height)
-        self._depth = (
-            self._measured if settings.use_depth and depth and not depth.stale else _NOTHING
-        )
+            floats = depth.values.dtype == np.float32
+            values = (depth.values, _NO_DEPTH[1]) if floats else (_NOTHING, depth.values)
+            scale = depth.unit, columns / width, rows / height
+            self.uses_depth = bool(settings.use_depth and not depth.stale)
 
-        self._ground, self._band = frame.ground if settings.use_ground else None, HeightBand()
+        self._ground = frame.ground if settings.use_ground else None
+        up, heights = (0.0, 0.0, 0.0), (-math.inf, math.inf)
         if self._ground is not None:
-            (x, y, z), eye = self._ground.up.tolist(), self._ground.height
-            lowest, highest = settings.min_face_height - eye, settings.max_face_height - eye
-            self._band = HeightBand(x, y, z, lowest, highest)
+            up, eye = tuple(self._ground.up.tolist()), self._ground.height
+            heights = settings.min_face_height - eye, settings.max_face_height - eye
 
-        self._room = _NOTHING, (0.0, 0.0, 0.0)
+        room = _NO_ROOM
         if settings.use_room and camera and frame.room is not None and frame.pose is not None:
-            self._room = frame.room.seen_from(camera, frame.pose)
+            room = frame.room.seen_from(camera, frame.pose)
 
-    @property
-    def uses_depth(self) -> bool:
-        """Whether live depth may rule a face out."""
-        return bool(self._depth.size)
-
-    @property
-    def widest_box(self) -> float:
-        """The width in metres of the widest box that a face may have."""
-        return self._metres[1]
+        rays = _NO_RAYS if camera is None else ray_table(camera)
+        self.constrains = bool(camera and (self.uses_depth or self._ground or room is not _NO_ROOM))
+        self.situation: Packed = (
+            *rays,
+            *metres,
+            *values,
+            *scale,
+            self.uses_depth,
+            up,
+            heights,
+            *room,
+        )
 
     def windows(self, boxes: Floats, slack: float) -> Floats:
         """Prepare rows of (x, y, width) for `judge`. Widths are good to a factor of `slack`."""
-        return constraints.describe_windows(*self._table, boxes.copy(), slack, *self._metres)
+        return constraints.describe_windows(boxes.copy(), slack, self.situation)
 
     def judge(self, windows: Floats, demands: Verdicts | int) -> Verdicts:
         """Return each window's verdict, or SKIPPED (zero) where it falls short of its demand."""
         if isinstance(demands, int):
             demands = np.full(windows.shape[1], demands, np.uint8)
-        return constraints.judge(
-            windows, demands, self._depth, self._scale, self._band, *self._room
-        )
-
-    def locate(
-        self, windows: Floats, widths: Floats, heights: Floats, verdicts: Verdicts
-    ) -> tuple[Doubles, Doubles]:
-        """Return each box's position and covariance; NaN without a camera."""
-        return positions.locate(
-            windows,
-            heights.copy(),
-            widths.copy(),
-            verdicts,
-            self._measured,
-            self._scale,
-            self._metres[0],
-            self._fit.typical_size,
-        )
+        return constraints.judge(windows, demands, self.situation)
 
     def allows(self, x: ArrayLike, y: ArrayLike, width: ArrayLike, slack: float = 1.0) -> Mask:
         """Return whether a face may be centred at (x, y) with this width. Arguments broadcast."""

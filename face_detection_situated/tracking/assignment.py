@@ -1,27 +1,24 @@
 """Pairing faces with tracks at the least total cost."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 
-def assign(costs: Sequence[Sequence[float]], limit: float = 1.0) -> list[int | None]:
+def assign(costs: Sequence[Mapping[int, float]], limit: float = 1.0) -> list[int | None]:
     """Return a column for each row, or None where leaving it out, at `limit`, is cheaper.
 
-    Rows join one at a time along their cheapest chain of displacements (the Hungarian method).
-    Only pairs under the limit are visited, so a crowd costs little more than its neighbours.
+    A row holds the costs of the columns that it may take. Rows join one at a time along their
+    cheapest chain of displacements (the Hungarian method), so a crowd costs little more than
+    its neighbours.
     """
-    within = [[column for column, cost in enumerate(row) if cost < limit] for row in costs]
-    best = [
-        min(near, key=row.__getitem__, default=None)
-        for near, row in zip(within, costs, strict=True)
-    ]
-    if len(set(best) - {None}) == len(best) - best.count(None):
-        return best  # nobody competes, as in most frames
     # Column -1 - row is that row's own way of staying unpaired.
     options = [
-        {column: cost for column, cost in enumerate(row) if cost < limit} | {-1 - index: limit}
+        {column: cost for column, cost in row.items() if cost < limit} | {-1 - index: limit}
         for index, row in enumerate(costs)
     ]
+    best = [min(row, key=row.__getitem__) for row in options]
+    if len(set(best)) == len(best):  # nobody competes, as in most frames
+        return [column if column >= 0 else None for column in best]
     owner: dict[int, int] = {}
     chosen: dict[int, int] = {}
     price: dict[int, float] = {}

@@ -71,6 +71,8 @@ class ContradictedFaces:
     ) -> dict[Face, Motion]:
         """Return what each contradicted face has done lately, but for new and doubtful ones."""
         faces = [face for face in found if face.contradicted]
+        if not faces:
+            return {}
         seen, view = [], None
         for face, index in zip(faces, match(faces, self.tracks, now), strict=True):
             if index is not None:

@@ -6,7 +6,7 @@ from dataclasses import replace
 from face_detection_situated.base.periodic import Periodic
 from face_detection_situated.detection.detector import Detector
 from face_detection_situated.detection.face import SURE, Face
-from face_detection_situated.detection.upright import quarter_turns
+from face_detection_situated.detection.upright import quarter_turns, roll_of
 from face_detection_situated.geometry.camera import Camera
 from face_detection_situated.geometry.depth_image import DepthImage
 from face_detection_situated.geometry.ground import Ground
@@ -47,6 +47,8 @@ class InputMonitor:
     @property
     def warnings(self) -> dict[str, str]:
         """What is suspended, why, and what to check, by "depth", "floor" or "roll"."""
+        if not self._evidence and self._unit.factor is None:
+            return {}
         evidence = {name: text for name, (text, end) in self._evidence.items() if self._now < end}
         if problem := self._unit.problem:
             evidence["depth"] = problem
@@ -101,6 +103,10 @@ class InputMonitor:
 
     def weigh_floor(self, frame: Frame, faces: Sequence[Face], detector: Detector) -> None:
         """Hold the faces that were found in a screened frame against its floor and its roll."""
+        if frame.up is None and not self._evidence:
+            return
+        turns = quarter_turns(frame)
+        faces = [f for f in faces if round(roll_of(f) + turns) % 4 == 0]  # not those who lie down
         odd = [f for f in faces if f.unexpected and not f.contradicted and f.score >= SURE]
         heights = [
             float(frame.ground.height_of(face.position))
@@ -112,7 +118,7 @@ class InputMonitor:
             self._suspect("floor", f"a face is {heights[0]:.1f} m over it")
         if faces and "roll" in self.warnings:
             self._suspect("roll", self._evidence["roll"][0])
-        elif not faces and quarter_turns(frame) and self._roll_check.due(self._now):
+        elif not faces and turns and self._roll_check.due(self._now):
             unturned = detector.detect(replace(frame, ground=None, up=None))
             if any(face.score >= SURE for face in unturned):
                 self._suspect("roll", "faces are upright in an image that should be turned")

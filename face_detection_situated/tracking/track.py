@@ -3,6 +3,10 @@
 import math
 from collections.abc import Sequence
 
+import numpy as np
+
+from face_detection_situated.base.arrays import Doubles, Indices
+from face_detection_situated.base.compiled import kernel
 from face_detection_situated.detection.face import Face
 from face_detection_situated.geometry.camera import Camera
 from face_detection_situated.search.frame import Frame
@@ -25,6 +29,7 @@ SIZE_CHANGE, SIZE_CHANGE_RATE = 0.7, 1.0  # the logarithm of the sizes' ratio; a
 RANGE_SIGMAS = 6
 RANGE_CHANGE, WALKING_SPEED = 0.8, 3.0  # metres; and more a second
 MAX_RANGE_COST = 0.5  # depth can jump to the background, so the range alone never parts a match
+NEIGHBOURS = 5  # in a crowd a face is held against only so many tracks, the nearest
 
 
 class Track:
@@ -35,13 +40,14 @@ class Track:
 
     Attributes:
         predictions: The face's centre in this frame, the more trusted one first.
+        missed: Whether the frame before this one did not show the face.
     """
 
     def __init__(self, name: str, face: Face, pose: Rows | None, stamp: float) -> None:
         self.id = name
         self._image_velocity: Pixel | None = None  # pixels a second
         self._own_velocity: Pixel | None = None  # the same, less the camera's part
-        self._gate = 0.0
+        self._gate, self._predicted, self.missed = 0.0, stamp, False
         self._remember(face, pose, stamp)
 
     def _remember(self, face: Face, pose: Rows | None, stamp: float) -> None:
@@ -56,6 +62,7 @@ class Track:
     def predict(self, frame: Frame, pose: Rows | None, stamp: float) -> None:
         """Set `predictions` for this frame."""
         elapsed, camera = stamp - self.stamp, frame.camera
+        self.missed, self._predicted = self.stamp < self._predicted, stamp
         swerve = self.face.size * (1 + min(SWERVE_SPEED * elapsed, MAX_SWERVE))
         turn = POSE_ERROR * (camera.fx if camera else frame.image.shape[1])
         self._gate = swerve + turn * min(0.5 + POSE_ERROR_GROWTH * elapsed, 1)
@@ -102,7 +109,36 @@ class Track:
 
 def match(faces: Sequence[Face], tracks: Sequence[Track], stamp: float) -> list[int | None]:
     """Return the index of each face's track, or None for a new face."""
-    return assign([[track.cost(face, stamp) for track in tracks] for face in faces])
+    near: list[Sequence[int]] = [range(len(tracks))] * len(faces)
+    if faces and len(tracks) > NEIGHBOURS:
+        places = np.array([(*track.predictions[0], *track.predictions[-1]) for track in tracks])
+        near = _nearest(np.array([face.centre for face in faces]), places).tolist()
+    return assign(
+        [
+            {index: tracks[index].cost(face, stamp) for index in indices}
+            for face, indices in zip(faces, near, strict=True)
+        ]
+    )
+
+
+@kernel
+def _nearest(centres: Doubles, places: Doubles) -> Indices:
+    """Return each centre's `NEIGHBOURS` nearest rows of `places`, which hold two pixels each."""
+    nearest, gaps = np.zeros((len(centres), NEIGHBOURS), np.int64), np.empty(NEIGHBOURS)
+    for face in range(len(centres)):
+        x, y, gaps[:] = centres[face, 0], centres[face, 1], np.inf
+        for row in range(len(places)):
+            first = (places[row, 0] - x) ** 2 + (places[row, 1] - y) ** 2
+            gap, rank = (
+                min(first, (places[row, 2] - x) ** 2 + (places[row, 3] - y) ** 2),
+                NEIGHBOURS,
+            )
+            while rank and gap < gaps[rank - 1]:
+                if rank < NEIGHBOURS:
+                    gaps[rank], nearest[face, rank] = gaps[rank - 1], nearest[face, rank - 1]
+                rank -= 1
+                gaps[rank], nearest[face, rank] = gap, row
+    return nearest
 
 
 def _pixel_of(point: list[float], pose: Rows, camera: Camera) -> Pixel | None:

@@ -1,20 +1,17 @@
-"""Ids for faces, and spreading the search over the frames of a video."""
+"""Following faces through a video, each under one id."""
 
 import hashlib
 import math
 import secrets
 
-import numpy as np
-
 from face_detection_situated.base.periodic import Periodic
 from face_detection_situated.detection.detector import Detector
 from face_detection_situated.detection.face import Face
-from face_detection_situated.search.constraints import CONTRADICTED, UNEXPECTED
 from face_detection_situated.search.frame import Frame
-from face_detection_situated.search.schedule import ScanSchedule
 from face_detection_situated.tracking.contradicted import ContradictedFaces
 from face_detection_situated.tracking.monitor import InputMonitor
 from face_detection_situated.tracking.own_motion import Motion
+from face_detection_situated.tracking.planner import Planner
 from face_detection_situated.tracking.track import Rows, Track, match
 
 # In seconds.
@@ -23,14 +20,12 @@ MAX_INTERVAL = 2.0  # a camera as slow as this still keeps its ids from frame to
 REWIND = 0.2  # a stamp this far back means that time has restarted
 ROOM_CHECK_PERIOD = 0.5
 
-MAX_SCAN_FRAMES = 3  # however fast the camera, a new face waits no longer
-
 
 class Tracker:
     """Follows the faces in one camera's frames.
 
-    Each frame checks the known faces and scans a part of the search space for new ones. A smaller
-    part of what the constraints exclude is swept too, so that a wrong input hides nobody.
+    Each frame checks the known faces and scans a part of what has changed for new ones. A smaller
+    part of the whole image is swept too, so that a wrong input hides nobody.
     The parts of a frame's room map that its image contradicts expire, in that map.
 
     Args:
@@ -56,7 +51,7 @@ class Tracker:
         self._stamp: float | None = None
         self._clock = 0.0
         self._shape: tuple[int, ...] = ()
-        self._scanned = self._swept = 0.0
+        self._planner = Planner()
 
     @property
     def ids(self) -> list[str]:
@@ -75,7 +70,14 @@ class Tracker:
         self._predict(frame, pose, interval)
         self._check_room(frame)
         trusted = self._monitor.screen(frame, self._clock)
-        found = list(self.detector.search(trusted, schedule=self._schedule(interval)))
+        schedule = self._planner.schedule(
+            trusted,
+            self._tracks + self._contradicted.tracks,
+            self.detector.settings,
+            interval,
+            wary="floor" in self._monitor.warnings,
+        )
+        found = list(self.detector.search(trusted, schedule=schedule))
         faces = self._admit(frame, found, pose)
         self._monitor.weigh_floor(trusted, faces, self.detector)
         return self._identify(faces, pose)
@@ -110,26 +112,11 @@ class Tracker:
             assert frame.room and frame.pose is not None
             frame.room.check(frame.image, frame.camera, frame.pose, ROOM_CHECK_PERIOD)
 
-    def _schedule(self, interval: float) -> ScanSchedule:
-        settings = self.detector.settings
-        parts = min(int(settings.scan_period / interval), MAX_SCAN_FRAMES)
-        scan = self._scanned, 1 / max(parts, 1)
-        sweep = self._swept, min(interval / max(settings.sweep_period, 1e-9), 1.0)
-        self._scanned, self._swept = sum(scan) % 1, sum(sweep) % 1
-        if "floor" in self.doubts:
-            sweep = scan
-        height, width = self._shape
-        hints, demands = [], []
-        for track in self._tracks + self._contradicted.tracks:
-            for x, y, w, h in track.hints():
-                if -w < x < width + w and -h < y < height + h:
-                    hints.append((x, y, w, h))
-                    demands.append(CONTRADICTED if track.face.contradicted else UNEXPECTED)
-        boxes = np.array(hints, np.float32).reshape(-1, 4)
-        return ScanSchedule(scan, sweep, boxes, np.array(demands, np.uint8))
-
     def _admit(self, frame: Frame, found: list[Face], pose: Rows | None) -> list[Face]:
         """Return the faces that depth allows, and those that move against the surface it shows."""
+        if frame.depth is None:
+            self.rejected = []
+            return found
         motions = self._contradicted.update(frame, found, pose, self._clock)
         carried = [face for face, motion in motions.items() if motion is Motion.WITH_SURFACE]
         self._monitor.weigh_depth(frame, found, carried, self.detector)
@@ -138,6 +125,8 @@ class Tracker:
 
     def _identify(self, faces: list[Face], pose: Rows | None) -> list[Face]:
         """Give each face its track's id, or a new one. A doubtful, unexpected face gets none."""
+        if not faces:
+            return faces
         for face, index in zip(faces, match(faces, self._tracks, self._clock), strict=True):
             if index is not None:
                 face.id = self._tracks[index].id

@@ -15,7 +15,7 @@ def test_no_pairing_is_cheaper(rows, columns, seed):
     def total(choice):
         return sum(1 if column is None else costs[row, column] for row, column in enumerate(choice))
 
-    chosen = assign(costs.tolist())
+    chosen = assign([dict(enumerate(row)) for row in costs.tolist()])
     used = [column for column in chosen if column is not None]
     assert len(used) == len(set(used))
     choices = itertools.permutations([*range(columns), *[None] * rows], rows)

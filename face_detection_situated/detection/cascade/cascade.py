@@ -1,40 +1,47 @@
 """The cascade: a proposal network on the allowed cells, then costlier networks on fewer tiles."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import cv2
 import numpy as np
 
-from face_detection_situated.base.arrays import Bytes
+from face_detection_situated.base.arrays import Bytes, Floats
+from face_detection_situated.base.compiled import kernel
 from face_detection_situated.detection.candidates import (
     COLUMNS,
     HEIGHT,
+    NONE,
     OVERLAP,
     SCORE,
     WIDTH,
     Candidates,
     EvidenceWeights,
     X,
+    Y,
     non_maximum_suppression,
     weigh,
 )
 from face_detection_situated.detection.cascade.proposal import ProposalNetwork
 from face_detection_situated.detection.cascade.pyramid import Pyramid
+from face_detection_situated.detection.cascade.selection import ALL_PENDING, choose_windows, veto
 from face_detection_situated.detection.cascade.tile_networks import TileStage
+from face_detection_situated.detection.face import SURE
+from face_detection_situated.detection.schedule import HINT_X, ScanSchedule
 from face_detection_situated.geometry.depth_image import frozen
 from face_detection_situated.search.constraints import EXPECTED, UNEXPECTED
 from face_detection_situated.search.ranking import Ranking
-from face_detection_situated.search.schedule import ScanSchedule
 from face_detection_situated.search.space import SearchSpace
 from face_detection_situated.search.subject import BoxFit
 
 PROPOSAL_THRESHOLD = 0.35
 KNOWN_SCORE = 0.9  # stands in for a proposal's, where the tracker expects a face
-PROPOSAL_SLACK = 1.2  # how wrong the width of a proposal may be
 LOOSE_OVERLAP = 0.55  # rough boxes are merged cautiously, as they may be neighbours in a crowd
 KEPT_PIXELS = 8 << 20  # bytes of pyramids kept for other sizes and cameras
 BATCH = 24  # faces confirmed at a time
+# Few heads lie on their side, so such a face needs more evidence than an upright one.
+ROLLED_PRIOR = EvidenceWeights(own=1.0, earlier=0.0, size=0.0, bias=-1.0)
+EAR_SIZE, EAR_REACH = 0.8, 0.7  # at most, in heights of the face
 
 
 @dataclass(frozen=True)
@@ -55,12 +62,15 @@ class Stage:
 
     def apply(self, image: Bytes, pyramid: Pyramid, rows: Candidates) -> Candidates:
         """Return a new row for each row. With `early_accept`, they must come best first."""
-        accepted = 0 if self.early_accept is None else (rows[:, SCORE] >= self.early_accept).sum()
-        doubtful = rows[accepted:]
-        if not len(doubtful):
+        accepted = 0
+        if self.early_accept is not None:
+            while accepted < len(rows) and rows.item(accepted, SCORE) >= self.early_accept:
+                accepted += 1
+        if accepted == len(rows):
             return rows
+        doubtful = rows[accepted:]
         results = self.network.verify(image, pyramid, doubtful)
-        weigh(results, doubtful, self.weights, pyramid.smallest_size)
+        weigh(results, doubtful, tuple(self.weights), pyramid.smallest_size)
         return np.concatenate([rows[:accepted], results]) if accepted else results
 
 
@@ -72,11 +82,16 @@ class Cascade:
     repeats = True
 
     def __init__(
-        self, stages: Sequence[Stage], proposal_threshold: float = PROPOSAL_THRESHOLD
+        self,
+        stages: Sequence[Stage],
+        proposal_threshold: float = PROPOSAL_THRESHOLD,
+        turns: int = 0,
     ) -> None:
-        self.stages, self.proposal_threshold = stages, proposal_threshold
-        self._proposals = ProposalNetwork()
+        """With `turns`, the stages are for heads rolled clockwise by so many quarter turns."""
+        self.stages, self.proposal_threshold, self._turns = stages, proposal_threshold, turns
+        self._proposals = ProposalNetwork(turns)
         self._pyramids: dict[object, Pyramid] = {}
+        self._rolled: dict[int, Cascade] = {}
 
     def pyramid(self, image: Bytes, space: SearchSpace) -> Pyramid:
         """Return the pyramid for this size and camera. Its pixels are those last drawn."""
@@ -87,19 +102,6 @@ class Cascade:
             pyramid = self._pyramids[space.key] = Pyramid(image.shape[1], image.shape[0], space)
         return pyramid
 
-    def propose(
-        self, pyramid: Pyramid, space: SearchSpace, schedule: ScanSchedule | None = None
-    ) -> Candidates:
-        """Return the merged proposals whose size fits their place, best first."""
-        demands = schedule.demands(pyramid.windows, pyramid.phases) if schedule else EXPECTED
-        verdicts = space.judge(pyramid.windows, demands)
-        rows, sources = self._proposals.propose(pyramid, verdicts, self.proposal_threshold)
-        if not isinstance(demands, int):
-            demands = np.minimum(demands[sources], UNEXPECTED)
-        windows = space.windows(rows[:, X : WIDTH + 1], PROPOSAL_SLACK)
-        rows[:, SCORE] *= space.judge(windows, demands) > 0
-        return non_maximum_suppression(rows, self.proposal_threshold, LOOSE_OVERLAP)
-
     def find(
         self,
         image: Bytes,
@@ -108,26 +110,137 @@ class Cascade:
         threshold: float,
         ranking: Ranking | None = None,
     ) -> Iterator[Candidates]:
-        """Yield batches of faces that reach `threshold`, the most promising first."""
+        """Yield batches of faces that reach `threshold`, the most promising first.
+
+        A schedule's faces come in one batch.
+        """
         image = frozen(image if image.ndim == 3 else cv2.cvtColor(image, cv2.COLOR_GRAY2BGR))
         pyramid = self.pyramid(image, space)
+        if schedule:
+            pyramid.clear()
+            found = self._follow(image, pyramid, space, schedule, threshold)
+            upright = found[:]
+            for turns, own in schedule.rolled.items():
+                for rows in self.rolled(turns)._follow(image, pyramid, space, own, threshold):
+                    found.append(_without_ears(rows, upright))
+            if len(found) > 1:
+                found = [non_maximum_suppression(np.concatenate(found), threshold, OVERLAP)]
+            yield from found
+            return
         pyramid.fill(image)
-        rows = self.propose(pyramid, space, schedule)
-        if schedule and len(schedule.hints):
-            known = np.zeros((len(schedule.hints), COLUMNS), np.float32)
-            known[:, SCORE], known[:, X : HEIGHT + 1] = KNOWN_SCORE, schedule.hints
-            rows = np.concatenate([known, rows])
-        *early, last = self.stages
-        for stage in early:
-            rows = non_maximum_suppression(
-                stage.apply(image, pyramid, rows), min(stage.threshold, threshold), LOOSE_OVERLAP
-            )
+        rows = self._refine(image, pyramid, self.propose(pyramid, space), threshold)
         if ranking and len(rows) > BATCH:
             order = np.argsort(-ranking.familiarity(rows[:, X : WIDTH + 1]), kind="stable")
             rows = rows[np.argsort(np.argsort(order) // BATCH, kind="stable")]  # each best first
+        drawn = pyramid.drawn
         for first in range(0, len(rows), BATCH):
-            if first:
-                pyramid.fill(image)  # the caller may have searched another frame meanwhile
-            yield non_maximum_suppression(
-                last.apply(image, pyramid, rows[first : first + BATCH]), threshold, OVERLAP
-            )
+            if pyramid.drawn is not drawn:  # the caller has searched another frame meanwhile
+                pyramid.fill(image)
+                drawn = pyramid.drawn
+            yield self._confirm(image, pyramid, rows[first : first + BATCH], threshold)
+
+    def rolled(self, turns: int) -> "Cascade":
+        """Return this cascade for heads that are rolled clockwise by so many quarter turns."""
+        if turns not in self._rolled:
+            stages = [replace(stage, network=stage.network.rolled(turns)) for stage in self.stages]
+            self._rolled[turns] = Cascade(stages, self.proposal_threshold, turns)
+        return self._rolled[turns]
+
+    def _follow(
+        self,
+        image: Bytes,
+        pyramid: Pyramid,
+        space: SearchSpace,
+        schedule: ScanSchedule,
+        threshold: float,
+    ) -> list[Candidates]:
+        """Return the faces at the hints, and then those of this frame's part of the search."""
+        known = NONE
+        if schedule.seeks_new_faces and not len(pyramid.drawn):
+            pyramid.fill(image)
+        if len(schedule.hints):
+            known = self._refine(image, pyramid, _as_proposals(schedule.hints), threshold)
+            known = self._confirm(image, pyramid, known, threshold)
+        if not schedule.seeks_new_faces and len(known) >= schedule.in_view:
+            return [known] if len(known) else []
+        if not len(pyramid.drawn):
+            pyramid.fill(image)
+        if schedule.changes:
+            schedule.changes.update(pyramid, known)
+        rows = self._refine(
+            image, pyramid, self.propose(pyramid, space, schedule, known), threshold
+        )
+        return [
+            each for each in (known, self._confirm(image, pyramid, rows, threshold)) if len(each)
+        ]
+
+    def propose(
+        self,
+        pyramid: Pyramid,
+        space: SearchSpace,
+        schedule: ScanSchedule | None = None,
+        known: Candidates = NONE,
+    ) -> Candidates:
+        """Return the merged proposals whose size fits their place, best first."""
+        if schedule:
+            demands = schedule.demands(pyramid.windows, pyramid.phases, known)
+        else:
+            demands = np.full(len(pyramid.cells), EXPECTED, np.uint8)
+        pending = schedule.changes.pending if schedule and schedule.changes else ALL_PENDING
+        chosen = choose_windows(
+            pyramid.windows, pyramid.cells, demands, pending, space.constrains, space.situation
+        )
+        if not len(chosen):
+            return NONE
+        rows, sources = self._proposals.propose(pyramid, chosen, self.proposal_threshold)
+        if not len(rows):
+            return rows
+        if space.constrains:
+            most = UNEXPECTED if schedule else EXPECTED
+            veto(rows, sources, demands, most, space.situation)
+        return non_maximum_suppression(rows, self.proposal_threshold, LOOSE_OVERLAP)
+
+    def _refine(
+        self, image: Bytes, pyramid: Pyramid, rows: Candidates, threshold: float
+    ) -> Candidates:
+        """Return what passes every stage but the last."""
+        for stage in self.stages[:-1]:
+            if len(rows):
+                rows = non_maximum_suppression(
+                    stage.apply(image, pyramid, rows),
+                    min(stage.threshold, threshold),
+                    LOOSE_OVERLAP,
+                )
+        return rows
+
+    def _confirm(
+        self, image: Bytes, pyramid: Pyramid, rows: Candidates, threshold: float
+    ) -> Candidates:
+        """Return what passes the last stage."""
+        if not len(rows):
+            return rows
+        rows = self.stages[-1].apply(image, pyramid, rows)
+        if self._turns:
+            weigh(rows, rows, tuple(ROLLED_PRIOR), pyramid.smallest_size)
+        return non_maximum_suppression(rows, threshold, OVERLAP)
+
+
+def _without_ears(rolled: Candidates, upright: Sequence[Candidates]) -> Candidates:
+    """Drop the small or doubtful rolled faces on a better upright one: they are its ears."""
+    for heads in upright:
+        scores, sizes = rolled[:, SCORE, None], heads[:, HEIGHT]
+        gaps = np.hypot(rolled[:, X, None] - heads[:, X], rolled[:, Y, None] - heads[:, Y])
+        lesser = (rolled[:, WIDTH, None] < EAR_SIZE * sizes) | (scores < SURE)
+        better = heads[:, SCORE] >= np.minimum(scores, SURE)
+        rolled = rolled[~(lesser & better & (gaps < EAR_REACH * sizes)).any(axis=1)]
+    return rolled
+
+
+@kernel
+def _as_proposals(hints: Floats) -> Candidates:
+    rows = np.zeros((len(hints), COLUMNS), np.float32)
+    for row in range(len(hints)):
+        rows[row, SCORE] = KNOWN_SCORE
+        for column in range(X, HEIGHT + 1):
+            rows[row, column] = hints[row, HINT_X + column - X]
+    return rows

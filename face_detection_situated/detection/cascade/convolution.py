@@ -32,6 +32,7 @@ SIZE, STRIDE, INPUTS, OUTPUTS, DEPTHWISE, MATRIX, BIAS, SCALE, FLOOR = range(9)
 CHUNK = 24  # cells gathered at a time: a multiple of the six multiplied together
 TILE_BATCH = 6
 BAND, LAG = 12, 6  # rows of cells
+WORD = 8  # cells that are skipped together. A row of cells is a whole number of words
 
 
 @inlined
@@ -195,17 +196,18 @@ def run_cells(
     channels = layers[0, OUTPUTS]
     pitch = columns * channels
     starts, ends = places[0], places[1]
-    found = 0
+    words, found = needs.view(np.uint64), 0
     for band in range(0, rows, BAND):
         count = np.int64(0)
         for index in range(len(layers)):
             if index <= 3:
                 count = np.int64(0)
                 for y in range(max(band - 2 * index, 0), min(band + BAND, rows) - 2 * index):
-                    for x in range(columns):
-                        starts[np.uint64(count)] = (y * 4 * columns + x) * 12
-                        ends[np.uint64(count)] = (y - band + LAG) * pitch + x * channels
-                        count += needs[np.uint64(y), np.uint64(x)] > index
+                    for word in range(words.shape[1]):
+                        for x in range(WORD * word, WORD * (word + (words[y, word] != 0))):
+                            starts[np.uint64(count)] = (y * 4 * columns + x) * 12
+                            ends[np.uint64(count)] = (y - band + LAG) * pitch + x * channels
+                            count += needs[np.uint64(y), np.uint64(x)] > index
             if index == 3:
                 asked, count = count, np.int64(0)
                 for cell in range(asked):
@@ -224,8 +226,11 @@ def run_cells(
             for output in range(results.shape[1]):
                 results[found, output] = features[ends[cell] + output]
             found += 1
-        for at in range(0, LAG * pitch, LANES):
-            store(features, at, load(features, at + BAND * pitch))
+        for y in range(band + BAND - LAG, band + BAND if band + BAND < rows else 0):
+            for word in range(words.shape[1]):
+                first = (y - band - BAND + LAG) * pitch + WORD * word * channels
+                for at in range(first, first + WORD * channels * (words[y, word] != 0), LANES):
+                    store(features, at, load(features, at + BAND * pitch))
     return found
 
 

@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 
 from face_detection_situated.base.arrays import Floats, Indices
 from face_detection_situated.base.simd.floats import LANES, ONE, aligned, paired
+from face_detection_situated.detection.candidates import COLUMNS, HEIGHT, LANDMARKS, WIDTH, X
 
 WEIGHTS = Path(__file__).parents[1] / "weights"
 MAX_GAIN = 2**13  # on weights before rounding; a sum then overflows only for outputs above 1000
@@ -19,6 +20,31 @@ def read_weights(name: str) -> dict[str, Floats]:
     """Return the arrays of one shipped weight file."""
     with np.load(WEIGHTS / f"{name}.npz") as arrays:
         return {key: arrays[key].astype(np.float32) for key in arrays.files}
+
+
+def rolled_rows(rows: Floats, turns: int) -> Floats:
+    """Return outputs in the order of `Candidates`, turned clockwise by quarters about (0, 0)."""
+    rows = rows.copy()
+    for _ in range(turns % 4):
+        rows[..., [WIDTH, HEIGHT]] = rows[..., [HEIGHT, WIDTH]]
+        for x in (X, *range(LANDMARKS, COLUMNS, 2)):
+            rows[..., [x, x + 1]] = rows[..., [x + 1, x]] * (-1, 1)
+    return rows
+
+
+def rolled_weights(arrays: Mapping[str, Floats], turns: int) -> dict[str, Floats]:
+    """Return a network for heads that are rolled clockwise by so many quarter turns.
+
+    Turning every filter does what turning the image would, and costs nothing for each frame.
+    """
+    rolled = dict(arrays)
+    for key, array in arrays.items():
+        if key.startswith(("matrix", "depthwise")):
+            rolled[key] = np.ascontiguousarray(np.rot90(array, -turns))
+    for key in ("matrix", "bias"):
+        head = f"{key}{len(arrays['strides']) - 1}"
+        rolled[head] = rolled_rows(rolled[head], turns)
+    return rolled
 
 
 @dataclass(frozen=True)

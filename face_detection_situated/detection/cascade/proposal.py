@@ -23,9 +23,9 @@ from face_detection_situated.detection.cascade.convolution import (
     run_cells,
     scratch_size,
 )
-from face_detection_situated.detection.cascade.network import Network, read_weights
+from face_detection_situated.detection.cascade.network import Network, read_weights, rolled_weights
 from face_detection_situated.detection.cascade.pyramid import CELL, NARROWEST, WIDTH_SLACK, Pyramid
-from face_detection_situated.search.constraints import WINDOW_WIDTH, WINDOW_X, WINDOW_Y, Verdicts
+from face_detection_situated.search.constraints import WINDOW_WIDTH, WINDOW_X, WINDOW_Y
 
 # The network gives a size as 4 log(size / SIZE_UNIT), in level pixels.
 SIZE_UNIT = 9.0
@@ -33,14 +33,14 @@ GATE_THRESHOLD = -2.5
 
 
 @kernel
-def _mark_needs(cells: Indices, verdicts: Verdicts, needs: Bytes) -> None:
-    """Mark allowed cells with 4, and with 3, 2 and 1 those that each earlier layer must supply."""
+def _mark_needs(cells: Indices, chosen: Indices, needs: Bytes) -> None:
+    """Mark chosen cells with 4, and with 3, 2 and 1 those that each earlier layer must supply."""
     flat = needs.reshape(-1)
     spread = np.zeros((2, len(flat) + 2 * needs.shape[1] + 2), np.uint8)
     columns, pad = needs.shape[1], 2 * needs.shape[1] + 2
     now, wide = spread[0], spread[1]
-    for index in range(len(cells)):
-        now[np.uint64(pad + cells[index])] = verdicts[index] > 0
+    for window in chosen:
+        now[np.uint64(pad + cells[np.uint64(window)])] = 1
     for at in range(len(flat)):
         flat[at] = now[np.uint64(pad + at)]
     for _ in range(3):
@@ -57,17 +57,23 @@ def _mark_needs(cells: Indices, verdicts: Verdicts, needs: Bytes) -> None:
 
 @kernel
 def _proposals(
-    outputs: Floats, passed: Indices, cells: Indices, windows: Floats, threshold: float
+    outputs: Floats,
+    passed: Indices,
+    chosen: Indices,
+    cells: Indices,
+    windows: Floats,
+    threshold: float,
 ) -> tuple[Candidates, Indices]:
     """Return the boxes of the cells past the gate that reach `threshold`, and each one's window."""
     sources = np.empty(len(passed), np.int64)
     rows = np.zeros((len(passed), COLUMNS), np.float32)
-    count = window = 0
+    count = choice = 0
     for index in range(len(passed)):
         score = 1 / (1 + math.exp(-outputs[index, SCORE]))
         if score >= threshold:
-            while cells[np.uint64(window)] < passed[index]:
-                window += 1
+            while cells[chosen[choice]] < passed[index]:
+                choice += 1
+            window = chosen[choice]
             pixel = windows[WINDOW_WIDTH, window] / (NARROWEST * WIDTH_SLACK)
             rows[count, SCORE] = score
             rows[count, X] = windows[WINDOW_X, window] + outputs[index, X] * CELL * pixel
@@ -82,8 +88,9 @@ def _proposals(
 class ProposalNetwork:
     """The proposal network's weights and buffers. One thread may use it at a time."""
 
-    def __init__(self) -> None:
-        arrays = read_weights("scanner")
+    def __init__(self, turns: int = 0) -> None:
+        """It finds heads that are rolled clockwise by so many quarter `turns`."""
+        arrays = rolled_weights(read_weights("scanner"), turns)
         self._network = Network.pack(arrays)
         self._gate, self._gate_bias = arrays["gate"], float(arrays["gate_bias"][0])
         self._channels = int(self._network.layers[0, OUTPUTS])
@@ -91,17 +98,17 @@ class ProposalNetwork:
         self._features, self._places = aligned(0), np.empty((2, 0), np.int64)
 
     def propose(
-        self, pyramid: Pyramid, verdicts: Verdicts, threshold: float
+        self, pyramid: Pyramid, chosen: Indices, threshold: float
     ) -> tuple[Candidates, Indices]:
-        """Return a box for each allowed cell whose score reaches `threshold`, and its window."""
-        needs = np.empty((pyramid.atlas.shape[0] // CELL, pyramid.atlas.shape[1] // CELL), np.uint8)
+        """Return a box for each chosen window whose score reaches `threshold`, and its index."""
+        needs = np.empty(pyramid.grid, np.uint8)
         held = (BAND + LAG) * needs.shape[1]
         if self._places.shape[1] < held:
             self._features = aligned(held * self._channels)
             self._places = np.empty((2, held), np.int64)
-        passed = np.empty(len(pyramid.cells), np.int64)
+        passed = np.empty(len(chosen), np.int64)
         outputs = np.empty((len(passed), HEIGHT + 1), np.float32)
-        _mark_needs(pyramid.cells, verdicts, needs)
+        _mark_needs(pyramid.cells, chosen, needs)
         count = run_cells(
             self._network.layers,
             self._network.weights,
@@ -115,4 +122,6 @@ class ProposalNetwork:
             passed,
             outputs,
         )
-        return _proposals(outputs, passed[:count], pyramid.cells, pyramid.windows, threshold)
+        return _proposals(
+            outputs, passed[:count], chosen, pyramid.cells, pyramid.windows, threshold
+        )

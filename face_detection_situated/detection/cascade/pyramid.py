@@ -8,6 +8,7 @@ import numpy as np
 from face_detection_situated.base.arrays import Bytes, Indices
 from face_detection_situated.base.compiled import kernel
 from face_detection_situated.base.simd.floats import BYTE_LANES, HALVED, halve_pixels
+from face_detection_situated.detection.cascade.convolution import WORD
 from face_detection_situated.search.space import SearchSpace
 
 CELL = 4  # level pixels
@@ -15,6 +16,7 @@ REACH = 6  # a window is this many cells wider than the one at its top left
 MARGIN = REACH * CELL // 2
 NARROWEST = 6  # level pixels; a level serves faces from this width to twice it
 WIDTH_SLACK = math.sqrt(2)
+_NO_LEVELS = np.zeros((0, 4), np.int64)
 
 
 @kernel
@@ -43,16 +45,21 @@ class Pyramid:
     """The buffers and the cell geometry for one image size and camera.
 
     Attributes:
+        key: That of the search space it was made for.
         smallest_size: The square root of the area of the smallest face's box, in image pixels.
         atlas: The levels, with black between them.
         pixels: The atlas, flat, with the spare bytes that the kernels read past its end.
         levels: Rows of x, y, width, height in the atlas.
+        scales: Each level's pixels for one of the image's, across and down.
+        grid: The atlas's rows and columns of cells.
         cells: The flat index of each window's top left cell.
         windows: The same windows, prepared for `SearchSpace.judge`.
-        turns: Each window's place in a left-to-right pass over the atlas, from 0 to 1.
+        phases: Each window's place in a left-to-right pass over the atlas, from 0 to 1.
+        drawn: The rows of `levels` that show the present image: a new array at each filling.
     """
 
     def __init__(self, width: int, height: int, space: SearchSpace) -> None:
+        self.key = space.key
         self.smallest_size = 1.15 * space.narrowest
         factor = space.narrowest / NARROWEST
         factor = 2 if 2 < factor < 2.3 else factor  # an exact half is much the fastest
@@ -69,8 +76,11 @@ class Pyramid:
             top += padded(size[1])
         self.levels = np.array(levels, np.int64)
         scales = np.outer(0.5 ** np.arange(len(sizes)), np.divide(sizes[0], (width, height)))
+        self.scales = scales.astype(np.float32)
         columns = max(x + padded(w) for x, _, w, _ in levels)
+        columns += -columns % (WORD * CELL)
         rows = max(y + padded(h) for _, y, _, h in levels)
+        self.grid = rows // CELL, columns // CELL
         self.pixels = np.zeros(rows * columns * 3 + BYTE_LANES, np.uint8)
         self.atlas = self.pixels[:-BYTE_LANES].reshape(rows, columns, 3)
         self._first = self.atlas[MARGIN : MARGIN + sizes[0][1], MARGIN : MARGIN + sizes[0][0]]
@@ -89,9 +99,15 @@ class Pyramid:
         column = self.cells % (columns // CELL)
         before = np.cumsum(np.bincount(column)) - np.bincount(column)
         self.phases = (before[column] / len(column)).astype(np.float32)
+        self.clear()
+
+    def clear(self) -> None:
+        """Note that the levels no longer show the present image."""
+        self.drawn = _NO_LEVELS
 
     def fill(self, image: Bytes) -> None:
         """Draw every level from a contiguous BGR image."""
+        self.drawn = self.levels[:]
         halves = image.shape[:2] == (2 * self._first.shape[0], 2 * self._first.shape[1])
         if not halves and self._first.size > 3:  # OpenCV 4.5 cannot write to a view of one pixel
             cv2.resize(image, self._first.shape[1::-1], self._first)

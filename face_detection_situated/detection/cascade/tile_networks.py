@@ -1,11 +1,13 @@
 """Networks that look at one tile for each candidate, and give a better score and box."""
 
+import copy
 from pathlib import Path
 from typing import Protocol
 
 import numpy as np
 
-from face_detection_situated.base.arrays import Bytes
+from face_detection_situated.base.arrays import Bytes, Indices
+from face_detection_situated.base.compiled import kernel
 from face_detection_situated.base.simd.floats import BYTE_LANES, aligned
 from face_detection_situated.detection.candidates import COLUMNS, Candidates
 from face_detection_situated.detection.cascade import tiles
@@ -17,7 +19,12 @@ from face_detection_situated.detection.cascade.convolution import (
     run_tiles,
     scratch_size,
 )
-from face_detection_situated.detection.cascade.network import Network, read_weights
+from face_detection_situated.detection.cascade.network import (
+    Network,
+    read_weights,
+    rolled_rows,
+    rolled_weights,
+)
 from face_detection_situated.detection.cascade.pyramid import Pyramid
 from face_detection_situated.detection.yunet import YuNet, best_in_tiles
 
@@ -28,14 +35,36 @@ class TileStage(Protocol):
     def verify(self, image: Bytes, pyramid: Pyramid, rows: Candidates) -> Candidates:
         """Return a new row for each row."""
 
+    def rolled(self, turns: int) -> "TileStage":
+        """Return this network for heads that are rolled clockwise by so many quarter turns."""
+
+
+@kernel
+def _levelled_tiles(
+    image: Bytes, atlas: Bytes, levels: Indices, rows: Candidates, mirrored: bool, side: int
+) -> Bytes:
+    size = len(rows) * side * side * 3
+    pixels = np.empty(size + BYTE_LANES, np.uint8)
+    patches = pixels[:size].reshape(len(rows), side, side, 3)
+    tiles.cut_tiles(image, atlas, levels, rows, mirrored, patches)
+    tiles.level_contrast(patches)
+    return pixels
+
+
+@kernel
+def _read_outputs(outputs: Candidates, rows: Candidates, mirrored: bool) -> None:
+    tiles.activate(outputs, mirrored)
+    tiles.place_results(outputs, rows)
+
 
 class TileNetwork:
     """A shipped tile network with its buffers. One thread may use it at a time."""
 
-    def __init__(self, name: str, *, mirrored: bool = False) -> None:
+    def __init__(self, name: str, *, mirrored: bool = False, turns: int = 0) -> None:
         """A `mirrored` network looks at each tile's mirror image: a second, different opinion."""
-        self._mirrored = mirrored
-        self._network = Network.pack(read_weights(name))
+        self._name, self._mirrored = name, mirrored
+        arrays = rolled_weights(read_weights(name), -turns if mirrored else turns)
+        self._network = Network.pack(arrays)
         self.side, cells, floats = 1, 0, 0
         for layer in self._network.layers[::-1].tolist():
             cells = TILE_BATCH * self.side**2
@@ -47,14 +76,16 @@ class TileNetwork:
 
     def verify(self, image: Bytes, pyramid: Pyramid, rows: Candidates) -> Candidates:
         """Return a new row for each row."""
-        pixels = np.empty(len(rows) * self.side**2 * 3 + BYTE_LANES, np.uint8)
-        patches = pixels[:-BYTE_LANES].reshape(len(rows), self.side, self.side, 3)
-        tiles.cut_tiles(image, pyramid.atlas, pyramid.levels, rows, self._mirrored, patches)
-        tiles.level_contrast(patches)
+        pixels = _levelled_tiles(
+            image, pyramid.atlas, pyramid.drawn, rows, self._mirrored, self.side
+        )
         results = self.run(pixels, len(rows))
-        tiles.activate(results, self._mirrored)
-        tiles.place_results(results, rows)
+        _read_outputs(results, rows, self._mirrored)
         return results
+
+    def rolled(self, turns: int) -> "TileNetwork":
+        """Return this network for heads that are rolled clockwise by so many quarter turns."""
+        return TileNetwork(self._name, mirrored=self._mirrored, turns=turns)
 
     def run(self, pixels: Bytes, count: int) -> Candidates:
         """Return the raw outputs for `count` flat tiles, followed by `BYTE_LANES` spare bytes."""
@@ -78,15 +109,23 @@ class YuNetTiles:
     SIDE = 48
 
     def __init__(self, path: Path) -> None:
-        self._yunet = YuNet(path)
+        self._yunet, self._turns = YuNet(path), 0
+
+    def rolled(self, turns: int) -> "YuNetTiles":
+        """Return this network for heads that are rolled clockwise by so many quarter turns."""
+        rolled = copy.copy(self)
+        rolled._turns = turns
+        return rolled
 
     def verify(self, image: Bytes, pyramid: Pyramid, rows: Candidates) -> Candidates:
         """Return a new row for each row."""
         side = self.SIDE
         patches = np.zeros((len(rows) + len(rows) % 2, side, side, 3), np.uint8)
-        tiles.cut_tiles(image, pyramid.atlas, pyramid.levels, rows, False, patches)
+        tiles.cut_tiles(image, pyramid.atlas, pyramid.drawn, rows, False, patches)
+        patches = np.rot90(patches, self._turns, (1, 2))
         mosaic = patches.reshape(-1, 2, side, side * 3).swapaxes(1, 2).reshape(-1, 2 * side, 3)
         results = np.zeros_like(rows)
         best_in_tiles(self._yunet.cells(mosaic, 0.1), side, results)
+        results = rolled_rows(results, self._turns)
         tiles.place_results(results, rows)
         return results

@@ -19,6 +19,8 @@ from face_detection_situated.detection.candidates import (
 
 # A tile's side over the square root of its box's area: two widths of a typical face.
 SPAN = 1.75
+# Source pixels for each of the tile's. Past this the four taps spread out, to lessen aliasing.
+MAX_BILINEAR_STEP = 2
 
 
 @kernel
@@ -54,12 +56,13 @@ def cut_tiles(
             for index in range(side):
                 along = (index + 0.5 - side / 2) * (-step if mirrored and not axis else step)
                 at = (candidates[tile, X + axis] + along) * scale - 0.5
-                before = math.floor(at)
+                sparse = chosen < 0 and step > MAX_BILINEAR_STEP
                 for tap in range(2):
-                    inside = 0 <= before + tap < length or fills
-                    place = min(max(before + tap, 0), length - 1) + (top if axis else left)
+                    pixel = math.floor(at + 0.5 + (tap - 0.5) * (step / 2 if sparse else 1))
+                    share = 0.5 if sparse else 1 - abs(pixel - at)
+                    place = min(max(pixel, 0), length - 1) + (top if axis else left)
                     offsets[axis, tap, index] = place * 3 * (source.shape[1] if axis else 1)
-                    shares[axis, tap, index] = (1 - abs(before + tap - at)) if inside else 0
+                    shares[axis, tap, index] = share if 0 <= pixel < length or fills else 0
         pixels, target = source.reshape(-1), tiles[tile].reshape(-1)
         last = len(pixels) - 4  # the very last pixel is read a byte early, to stay in bounds
         if last < 0:

@@ -6,6 +6,7 @@ import numpy as np
 
 from face_detection_situated.base.arrays import Bytes, Floats
 from face_detection_situated.detection.candidates import COLUMNS, Candidates
+from face_detection_situated.detection.schedule import ScanSchedule
 from face_detection_situated.detection.windows.architectures import Arrays
 from face_detection_situated.detection.windows.classifier import classifiers_of
 from face_detection_situated.detection.windows.evidence import Cluster, Evidence
@@ -15,7 +16,6 @@ from face_detection_situated.detection.windows.views import SIDE
 from face_detection_situated.geometry.camera import to_grey
 from face_detection_situated.search.constraints import EXPECTED, FAR, NEAR
 from face_detection_situated.search.ranking import Order, Ranking
-from face_detection_situated.search.schedule import ScanSchedule
 from face_detection_situated.search.space import SearchSpace
 from face_detection_situated.search.subject import BoxFit
 

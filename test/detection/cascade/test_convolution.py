@@ -55,7 +55,7 @@ def test_the_scanner_gives_the_same_scores_on_any_set_of_cells(share):
     gate = np.maximum(outputs[2], 0)[rows + 1, columns + 1] @ arrays["gate"] + arrays["gate_bias"]
     allowed &= np.abs(gate - scanner.GATE_THRESHOLD) > 0.1  # rounding may put these on either side
     logits = outputs[-1][rows, columns, 0][allowed & (gate > scanner.GATE_THRESHOLD)]
-    proposals, _ = scanner.ProposalNetwork().propose(pyramid, allowed.astype(np.uint8), 0.0)
+    proposals, _ = scanner.ProposalNetwork().propose(pyramid, np.flatnonzero(allowed), 0.0)
     assert len(logits) > 0
     assert proposals[:, SCORE] == pytest.approx(1 / (1 + np.exp(-logits)), abs=0.02)
 

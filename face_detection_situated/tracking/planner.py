@@ -1,0 +1,83 @@
+"""Spreading the search over the frames of a video."""
+
+import math
+from collections.abc import Sequence
+
+import numpy as np
+
+from face_detection_situated.detection.cascade.changes import ChangeMap
+from face_detection_situated.detection.schedule import (
+    EVERYWHERE,
+    NO_HINTS,
+    SIDEWAYS,
+    ScanSchedule,
+)
+from face_detection_situated.detection.upright import quarter_turns, roll_of
+from face_detection_situated.search.constraints import CONTRADICTED, UNEXPECTED
+from face_detection_situated.search.frame import Frame
+from face_detection_situated.search.settings import Settings
+from face_detection_situated.tracking.track import Track
+
+MAX_SCAN_FRAMES = 3  # however fast the camera, a new face waits no longer
+# Quarter turns. A head goes to all networks within this of its roll, which landmarks understate.
+MAX_ROLL = 70 / 90
+
+
+class Planner:
+    """Gives each frame its schedule.
+
+    Every frame checks the known faces, and one in each `scan_period` is scanned where it has
+    changed. Those frames also sweep the whole image between them, once in each `sweep_period`.
+    As often it is searched for heads that lie on one side, left and right in turn.
+    """
+
+    def __init__(self) -> None:
+        self._changes = ChangeMap()
+        self._waited, self._frames = 0.0, 0  # since the last scan
+        self._swept = self._side_due = 0.0  # in sweep periods
+        self._side = 0
+
+    def schedule(
+        self,
+        frame: Frame,
+        tracks: Sequence[Track],
+        settings: Settings,
+        interval: float,
+        *,
+        wary: bool,
+    ) -> ScanSchedule:
+        """Plan a frame `interval` seconds after the last. If `wary`, each scan is a whole sweep."""
+        by_roll = _known_faces(frame, tracks) if tracks else {}
+        schedule = by_roll.pop(0, None) or ScanSchedule(NO_HINTS)
+        schedule.rolled = by_roll
+        self._waited, self._frames = self._waited + interval, self._frames + 1
+        if self._frames < MAX_SCAN_FRAMES and self._waited + interval <= settings.scan_period:
+            return schedule
+        waited, self._waited, self._frames = self._waited, 0.0, 0
+        share = min(waited / max(settings.sweep_period, 1e-9), 1.0)
+        schedule.changes = self._changes
+        schedule.sweep = EVERYWHERE if wary else (self._swept, share)
+        self._swept, self._side_due = (self._swept + share) % 1, self._side_due + share
+        if self._side_due + share > 1:  # the next scan would come too late
+            self._side_due, self._side = 0.0, 1 - self._side
+            by_roll.setdefault(SIDEWAYS[self._side], ScanSchedule(NO_HINTS)).sweep = EVERYWHERE
+        return schedule
+
+
+def _known_faces(frame: Frame, tracks: Sequence[Track]) -> dict[int, ScanSchedule]:
+    """Return where the tracks' faces should be, for each quarter turn whose networks know them."""
+    (height, width), camera_turns = frame.image.shape[:2], quarter_turns(frame)
+    hints: dict[int, list[tuple[float, ...]]] = {}
+    in_view = [0] * 4
+    for track in tracks:
+        roll = roll_of(track.face) + camera_turns
+        demand = CONTRADICTED if track.face.contradicted else UNEXPECTED
+        in_view[round(roll) % 4] += not track.missed
+        for x, y, w, h in track.hints():
+            if -w < x < width + w and -h < y < height + h:
+                for turns in range(math.ceil(roll - MAX_ROLL), math.floor(roll + MAX_ROLL) + 1):
+                    hints.setdefault(turns % 4, []).append((x, y, w, h, demand))
+    return {
+        turns: ScanSchedule(np.array(rows, np.float32), in_view[turns])
+        for turns, rows in hints.items()
+    }
