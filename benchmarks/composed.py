@@ -44,7 +44,8 @@ def _portraits() -> list[tuple[Bytes, Box]]:
 
 
 @cache
-def _room(index: int) -> list[Panel]:
+def papered_room(index: int) -> list[Panel]:
+    """Return a room whose walls show real frames."""
     pictures = [example.frame().image for example in read_examples(DATA / "rgbd_rooms")]
     picks = np.random.default_rng(index).permutation(len(pictures))[:12].reshape(4, 3)
     return room((-1.5, 6.5), (-4, 4), [np.hstack([pictures[i] for i in wall]) for wall in picks])
@@ -73,7 +74,7 @@ def stills(lens: Camera, eye_height: float, count: int) -> Iterator[Labelled]:
             x, y = distance * math.cos(bearing), distance * math.sin(bearing)
             people.append(_figure(random).stand(x, y, eye))
         pose = camera_pose(eye, pan, tilt=0.3 * (eye_height - 1.25) + random.uniform(-0.1, 0.1))
-        yield _labelled(shoot(_room(index % 4), people, lens, pose, index, noise=2))
+        yield _labelled(shoot(papered_room(index % 4), people, lens, pose, index, noise=2))
 
 
 def _smeared(image: Bytes, pixels: float) -> Bytes:
@@ -97,7 +98,7 @@ def moving_clip(lens: Camera, seed: int, rate: float, seconds: float) -> Iterato
             figure.stand(1.9 + 1.1 * i, 1.6 * math.sin(0.6 * time + phases[i]), pose[:3, 3])
             for i, figure in enumerate(figures)
         ]
-        shot = shoot(_room(seed % 4), people, lens, pose, time, noise=3)
+        shot = shoot(papered_room(seed % 4), people, lens, pose, time, noise=3)
         turn = 0.75 * math.cos(1.5 * time + phases[3])
         image = _smeared(shot.frame.image, turn * EXPOSURE * lens.fx)
         frame = Frame(image, lens, shot.frame.depth, Ground.from_pose(late), time, pose=late)
@@ -112,7 +113,8 @@ def crowd(lens: Camera, count: int, rate: float, seconds: float) -> list[Frame]:
     times = np.arange(0, seconds, 1 / rate).tolist()
     poses = [camera_pose(eye, 0.08 * math.sin(3 * time)) for time in times]
     return [
-        shoot(_room(0), people, lens, *at, noise=2).frame for at in zip(poses, times, strict=True)
+        shoot(papered_room(0), people, lens, *at, noise=2).frame
+        for at in zip(poses, times, strict=True)
     ]
 
 

@@ -7,6 +7,7 @@ import numpy as np
 
 from face_detection_situated.base.arrays import Doubles
 from face_detection_situated.detection.face import Face
+from face_detection_situated.geometry.camera import Camera
 from face_detection_situated.search.frame import Frame
 from face_detection_situated.search.space import SearchSpace
 
@@ -66,18 +67,23 @@ def is_flat(frame: Frame, face: Face, reach: float = 1.5) -> bool:
     return bool(np.ptp(smooth) < MAX_BULGE + NOISE_ALLOWANCE * noise)
 
 
+def edge_margin(face: Face, camera: Camera) -> float:
+    """Return the pixels between a box and the image's nearest edge; negative if that cuts it."""
+    left, top, width, height = face.box
+    return min(left, top, camera.width - left - width, camera.height - top - height)
+
+
 def is_piece_of_picture(space: SearchSpace, face: Face) -> bool:
     """Return whether a face is a part of a giant one, whose width happens to fit the depth.
 
     Such a box is too tall for a face, or the image's edge hides its size, and it is flat.
     """
-    frame, (left, top, width, height) = space.frame, face.box
+    frame = space.frame
     if not space.uses_depth or frame.camera is None or face.position is None:
         return False
     depth = face.position.item(2)
-    tall = max(width, height) * depth / frame.camera.fy > TALLEST_FACE * space.widest_box
-    margin = min(left, top, frame.camera.width - left - width, frame.camera.height - top - height)
-    if not (tall or margin < 0):
+    tall = max(face.box[2:]) * depth / frame.camera.fy > TALLEST_FACE * space.widest_box
+    if not (tall or edge_margin(face, frame.camera) < 0):
         return False
     # Where the depth lies beside the image, most readings on a real face are of the wall.
     return abs(face_depth(frame, face) - depth) < SAME_SURFACE and is_flat(frame, face)

@@ -11,6 +11,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from face_detection_situated.base.arrays import Bytes, Floats
+from face_detection_situated.base.compiled import kernel
 from face_detection_situated.base.errors import InputError
 from face_detection_situated.base.files import locked
 from face_detection_situated.geometry.camera import Camera, to_grey
@@ -28,6 +29,28 @@ MAX_POINTS = map_file.MAX_POINTS  # past this, the oldest are dropped
 VIEW_COLUMNS = 64
 STILL = 0.004  # radians and metres; a smaller move reuses the last view
 EXPIRY = 10.0  # seconds for which images must contradict a point before it is gone for good
+
+# The columns of the points in view: each one's ray where it meets z = 1, and then as in the map.
+PLANE_X, PLANE_Y, DEPTH, SIGMA, INTENSITY = range(5)
+
+
+@kernel
+def _project(points: Floats, to_camera: Floats, reach: float) -> Floats:
+    """Return the points that have an intensity and whose rays are within `reach` of the axis."""
+    view, count, m = np.empty_like(points), 0, to_camera
+    for point in range(len(points)):
+        a, b, c = points[point, 0], points[point, 1], points[point, 2]
+        z = m[2, 0] * a + m[2, 1] * b + m[2, 2] * c + m[2, 3]
+        x = (m[0, 0] * a + m[0, 1] * b + m[0, 2] * c + m[0, 3]) / z
+        y = (m[1, 0] * a + m[1, 1] * b + m[1, 2] * c + m[1, 3]) / z
+        if z > 0 and max(abs(x), abs(y)) < reach and points[point, INTENSITY] >= 0:
+            view[count, PLANE_X], view[count, PLANE_Y], view[count, DEPTH] = x, y, z
+            view[count, SIGMA], view[count, INTENSITY] = (
+                points[point, SIGMA],
+                points[point, INTENSITY],
+            )
+            count += 1
+    return view[:count]
 
 
 class RoomMap:
@@ -71,6 +94,7 @@ class RoomMap:
             points[contradicted == 0],
         )
         self._view: tuple[Camera, Pose, DepthLimit] | None = None
+        self._in_view: Floats | None = None  # from the same place as `_view`
 
     def _own(self, pose: Pose) -> Pose:
         return pose if self.anchor is None else self.anchor @ pose
@@ -153,8 +177,17 @@ class RoomMap:
         canvas = canvas_for(camera, VIEW_COLUMNS)
         depth = canvas.draw(self._trusted, inverse(pose), metres=0.6 * VOXEL)
         view = frozen(cv2.dilate(depth, np.ones((5, 5), np.uint8))), canvas.lens
-        self._view = camera, pose, view
+        self._view, self._in_view = (camera, pose, view), None
         return view
+
+    def points_in_view(self, camera: Camera, pose: Pose) -> Floats:
+        """Return the points before a camera, hidden ones too, in the columns from `PLANE_X` on."""
+        limit, (focal, *centre) = self.seen_from(camera, pose)
+        if self._in_view is None:
+            reach = max(*centre, *np.subtract(limit.shape[::-1], centre)) / focal
+            to_camera = inverse(self._own(pose)).astype(np.float32)
+            self._in_view = _project(self._points, to_camera, float(reach))
+        return self._in_view
 
 
 @contextmanager

@@ -38,6 +38,7 @@ class SearchSpace:
         key: Equal between spaces whose `windows` are the same, for caching them.
         widest_box: The width in metres of the widest box that a face may have.
         uses_depth: Whether live depth may rule a face out.
+        uses_room: Whether a room map may.
         constrains: Whether anything may.
         situation: All this, as the kernels read it.
     """
@@ -69,9 +70,10 @@ class SearchSpace:
         room = _NO_ROOM
         if settings.use_room and camera and frame.room is not None and frame.pose is not None:
             room = frame.room.seen_from(camera, frame.pose)
+        self.uses_room = room is not _NO_ROOM
 
         rays = _NO_RAYS if camera is None else ray_table(camera)
-        self.constrains = bool(camera and (self.uses_depth or self._ground or room is not _NO_ROOM))
+        self.constrains = bool(camera and (self.uses_depth or self._ground or self.uses_room))
         self.situation: Packed = (
             *rays,
             *metres,

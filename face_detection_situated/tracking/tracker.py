@@ -9,6 +9,7 @@ from face_detection_situated.detection.detector import Detector
 from face_detection_situated.detection.face import Face
 from face_detection_situated.search.frame import Frame
 from face_detection_situated.tracking.contradicted import ContradictedFaces
+from face_detection_situated.tracking.mapped_pictures import MappedPictures
 from face_detection_situated.tracking.monitor import InputMonitor
 from face_detection_situated.tracking.own_motion import Motion
 from face_detection_situated.tracking.planner import Planner
@@ -35,7 +36,8 @@ class Tracker:
 
     Attributes:
         rejected: The last frame's sure faces that live depth contradicts and that do not move by
-            themselves: pictures, or people who stand still behind glass.
+            themselves: pictures, or people who stand still behind glass. Also the posters that
+            the room map shows, in the frames that search their place.
     """
 
     def __init__(self, detector: Detector, *, name: str | None = None) -> None:
@@ -46,6 +48,7 @@ class Tracker:
         self._count = 0
         self._tracks: list[Track] = []
         self._contradicted = ContradictedFaces()
+        self._pictures = MappedPictures()
         self._monitor = InputMonitor()
         self._room_check = Periodic(ROOM_CHECK_PERIOD)
         self._stamp: float | None = None
@@ -80,7 +83,7 @@ class Tracker:
         found = list(self.detector.search(trusted, schedule=schedule))
         faces = self._admit(frame, found, pose)
         self._monitor.weigh_floor(trusted, faces, self.detector)
-        return self._identify(faces, pose)
+        return self._identify(trusted, faces, pose)
 
     def _advance(self, frame: Frame) -> float:
         """Return the seconds since the last frame: infinity at the start, or after a break."""
@@ -123,16 +126,30 @@ class Tracker:
         self.rejected = [f for f, motion in motions.items() if motion is not Motion.AGAINST_SURFACE]
         return [f for f in found if not f.contradicted or motions.get(f) is Motion.AGAINST_SURFACE]
 
-    def _identify(self, faces: list[Face], pose: Rows | None) -> list[Face]:
+    def _identify(self, frame: Frame, faces: list[Face], pose: Rows | None) -> list[Face]:
         """Give each face its track's id, or a new one. A doubtful, unexpected face gets none."""
         if not faces:
             return faces
-        for face, index in zip(faces, match(faces, self._tracks, self._clock), strict=True):
-            if index is not None:
-                face.id = self._tracks[index].id
-                self._tracks[index].correct(face, pose, self._clock)
+        indices = match(faces, self._tracks, self._clock)
+        tracks = {
+            f: None if i is None else self._tracks[i] for f, i in zip(faces, indices, strict=True)
+        }
+        if frame.room:
+            self._drop_pictures(frame, tracks)
+        for face, track in tracks.items():
+            if track:
+                face.id = track.id
+                track.correct(face, pose, self._clock)
             elif not face.unexpected or face.score >= self.detector.settings.min_unexpected_score:
                 self._count += 1
                 face.id = f"{self._prefix}{self._count}"
                 self._tracks.append(Track(face.id, face, pose, self._clock))
         return [face for face in faces if face.id]
+
+    def _drop_pictures(self, frame: Frame, tracks: dict[Face, Track | None]) -> None:
+        """Take out the faces that the room map shows to be posters, and end their tracks."""
+        new, space = [track is None for track in tracks.values()], self.detector.search_space(frame)
+        for face in self._pictures.among([*tracks], new, space, self._clock):
+            self.rejected.append(face)
+            if track := tracks.pop(face):
+                self._tracks.remove(track)
