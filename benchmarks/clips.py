@@ -7,6 +7,7 @@ from collections.abc import Iterator
 from typing import Any
 
 import cv2
+import numpy as np
 
 from benchmarks.composed import Labelled
 from face_detection_situated import Camera, Detector, Frame, Ground, Tracker
@@ -15,6 +16,7 @@ from face_detection_situated.evaluation.data import DATA, YUNET
 from face_detection_situated.evaluation.labelled import Label
 from face_detection_situated.formats.depth_file import read_depth
 from face_detection_situated.formats.image_file import read_image
+from face_detection_situated.geometry.poses import Pose, facing_origin
 
 FOLDER = DATA / "videos"
 MIN_LABEL_WIDTH = 16  # pixels; the clips' narrower faces have no label
@@ -44,6 +46,14 @@ def read_clip(record: Record) -> Iterator[Labelled]:
         yield Frame(image, camera, depth, ground, index / record["fps"], pose=pose), labels
 
 
+def pose_over(ground: Ground) -> Pose:
+    """Return a pose for a fixed camera over this floor."""
+    pose = np.eye(4)
+    pose[:3, :3] = facing_origin(np.cross(ground.up, (1, 0, 0)), ground.up)[:3, :3].T
+    pose[2, 3] = ground.height
+    return pose
+
+
 def measure(record: Record) -> Benchmark:
     """Run a new tracker and the peers over one clip. Its first frame and its sweeps count."""
     detector, stateless = Detector(), peers(YUNET)
@@ -65,7 +75,9 @@ def main() -> None:
     cv2.setNumThreads(1)
     print(
         "| Clip | Frames | Faces | Found (YuNet) | False alarms (YuNet) | ms a frame "
-        "| Against full size | Against tuned |\n" + "| --- " * 8 + "|"
+        "| 99th percentile, in full-size frames | Against full size | Against tuned |\n"
+        + "| --- " * 9
+        + "|"
     )
     counts, ratios = [], []
     for name in parser.parse_args().names or clips:
@@ -75,9 +87,11 @@ def main() -> None:
         found, false = (ours.found, full.found), (ours.false_alarms, full.false_alarms)
         counts.append((ours.tally.frames, ours.tally.faces, *found, *false))
         ratios.append([benchmark.speed_up(OURS, peer) for peer in (FULL_PEER, tuned)])
-        print(_row(f"`{name}`", counts[-1], f"{ours.milliseconds:.2f}", ratios[-1], f" ({tuned})"))
+        slowest = 1e3 * np.percentile(ours.seconds, 99) / full.milliseconds
+        times = f"{ours.milliseconds:.2f} | {slowest:.2f}"
+        print(_row(f"`{name}`", counts[-1], times, ratios[-1], tuned.replace("YuNet", " at")))
     totals = tuple(map(sum, zip(*counts, strict=True)))
-    print(_row("All", totals, "", [*map(statistics.geometric_mean, zip(*ratios, strict=True))]))
+    print(_row("All", totals, "|", [*map(statistics.geometric_mean, zip(*ratios, strict=True))]))
 
 
 def _row(name: str, counts: tuple[int, ...], time: str, ratios: list[float], peer: str = "") -> str:

@@ -25,6 +25,11 @@ from face_detection_situated.evaluation.scoring import Tally
 from face_detection_situated.formats.figure_file import write_figure
 
 REPEATS = 3
+# Each line of the plot: its colour, its label, and the points by which its text is raised.
+RUNTIMES = {
+    "YuNet": ("tab:orange", "Whole-frame YuNet, ONNX Runtime", -13),
+    "OpenVINO": ("tab:blue", "Whole-frame YuNet, OpenVINO at 16 bits", 6),
+}
 
 
 def ours() -> dict[str, Finder]:
@@ -77,17 +82,23 @@ def plot(result: Benchmark, path: Path) -> None:
     }
     figure = Figure(figsize=(7.5, 4.4))
     axes = figure.subplots()
-    scales = [point for name, point in points.items() if name in PEER_NAMES]
-    axes.plot(*zip(*scales, strict=True), "o-", color="tab:orange", label="Whole-frame YuNet")
+    for prefix, (colour, label, _) in RUNTIMES.items():
+        if scales := [point for name, point in points.items() if name.startswith(prefix)]:
+            axes.plot(*zip(*scales, strict=True), "o-", color=colour, label=label)
     for name, point in points.items():
-        is_ours, is_scale = name in {"builtin", "yunet"}, name in PEER_NAMES
-        if not is_scale:
-            axes.plot(*point, "D" if is_ours else "s", color="tab:green" if is_ours else "grey")
-        text = f"ours, {name}" if is_ours else name.removeprefix("YuNet ")
-        offset, side = (
-            ((-6, -4 if name == "yunet" else 2), "right") if is_ours else ((0, -13), "center")
-        )
-        axes.annotate(text, point, xytext=offset, textcoords="offset points", ha=side, fontsize=9)
+        runtime, _, text = name.partition(" ")
+        offset, side, colour = (0, -13), "center", "grey"
+        if runtime in RUNTIMES:
+            colour, _, rise = RUNTIMES[runtime]
+            offset = 0, rise
+        elif name in {"builtin", "yunet"}:
+            text, offset, side, colour = f"ours, {name}", (-6, -3), "right", "tab:green"
+            axes.plot(*point, "D", color=colour)
+        else:
+            text = name
+            axes.plot(*point, "s", color=colour)
+        where = {"xytext": offset, "textcoords": "offset points", "ha": side}
+        axes.annotate(text, point, color=colour, fontsize=9, **where)
     axes.set(xscale="log", xlabel="CPU time a 640x480 frame (ms)", ylabel="Faces found (%)")
     axes.xaxis.set_major_formatter("{x:g}")
     axes.margins(0.2, 0.08)

@@ -18,13 +18,12 @@ from pathlib import Path
 import numpy as np
 
 from benchmarks import composed
-from benchmarks.clips import read_clip, records
+from benchmarks.clips import pose_over, read_clip, records
 from benchmarks.live_robot import LiveRobot
 from benchmarks.traffic import RATE, Traffic
 from face_detection_situated import Frame
 from face_detection_situated.base import processes
 from face_detection_situated.evaluation.data import YUNET
-from face_detection_situated.geometry.poses import facing_origin
 from face_detection_situated.ros.messages import humans
 from face_detection_situated.ros.messages.cdr import deserialise
 from face_detection_situated.ros.messages.detections import DETECTIONS_2D, DETECTIONS_3D
@@ -55,9 +54,7 @@ def real_frames() -> list[Frame]:
     """Return consecutive real RGB-D frames, posed over their floor."""
     clip = itertools.islice(read_clip(records()["classroom"]), *CLASSROOM)
     frames = [frame for frame, _ in clip]
-    ground, pose = frames[0].ground, np.eye(4)
-    pose[:3, :3] = facing_origin(np.cross(ground.up, (1, 0, 0)), ground.up)[:3, :3].T
-    pose[2, 3] = ground.height
+    pose = pose_over(frames[0].ground)
     return [Frame(frame.image, frame.camera, frame.depth, pose=pose) for frame in frames]
 
 

@@ -1,13 +1,20 @@
-"""OpenCV's Haar cascade and MediaPipe, where they are installed."""
+"""OpenCV's Haar cascade, MediaPipe, and YuNet under OpenVINO, where they are installed.
+
+Install `openvino` with `--no-deps`, which leaves out its telemetry.
+"""
 
 import importlib.util
 from pathlib import Path
+from typing import Any
 
 import cv2
 import numpy as np
 
 from face_detection_situated import Face, Frame
+from face_detection_situated.detection.candidates import as_faces
+from face_detection_situated.detection.yunet import USUAL_THRESHOLD, YuNet
 from face_detection_situated.evaluation.benchmark import Finder
+from face_detection_situated.evaluation.data import YUNET
 
 NO_LANDMARKS = np.zeros((0, 2))
 
@@ -39,6 +46,30 @@ def _mediapipe() -> Finder:
     return find
 
 
+class _OpenVinoSession:
+    """Stands in for ONNX Runtime's session, at 16 bits, compiled for each size of input."""
+
+    def __init__(self) -> None:
+        self._core = importlib.import_module("openvino").Core()
+        self._requests: dict[tuple[int, ...], Any] = {}
+
+    def run(self, names: list[str], inputs: dict[str, np.ndarray]) -> list[np.ndarray]:
+        if (shape := inputs["input"].shape) not in self._requests:
+            model = self._core.read_model(YUNET)
+            model.reshape(shape)
+            options = {"INFERENCE_NUM_THREADS": 1, "INFERENCE_PRECISION_HINT": "bf16"}
+            compiled = self._core.compile_model(model, "CPU", options)
+            self._requests[shape] = compiled.create_infer_request()
+        outputs = self._requests[shape].infer(inputs, share_inputs=True, share_outputs=True)
+        return [outputs[name] for name in names]
+
+
+def _openvino(scale: float) -> Finder:
+    yunet = YuNet(YUNET)
+    yunet._session = _OpenVinoSession()
+    return lambda frame: as_faces(yunet.detect(frame.image, scale, USUAL_THRESHOLD))
+
+
 def other_peers() -> dict[str, Finder]:
     """Return those that can run here, with their default settings."""
     found = {}
@@ -47,4 +78,6 @@ def other_peers() -> dict[str, Finder]:
         found["Haar cascade"] = _haar(cascade)
     if importlib.util.find_spec("mediapipe"):
         found["MediaPipe, full range"] = _mediapipe()
+    if importlib.util.find_spec("openvino"):
+        found |= {f"OpenVINO x{scale:g}": _openvino(scale) for scale in (1, 0.75, 0.5, 0.4, 0.33)}
     return found

@@ -6,14 +6,12 @@ It imports nothing from this project. It receives depth, the calibrations and TF
 them, and with `--colour-only` it does not even subscribe to them. Both favour it.
 """
 
-import contextlib
 import sys
 
 import cv2
 import numpy as np
 import onnxruntime
 import rclpy
-from rclpy.executors import ExternalShutdownException
 from sensor_msgs.msg import CameraInfo, CompressedImage, Image
 from tf2_msgs.msg import TFMessage
 from vision_msgs.msg import Detection2D, Detection2DArray
@@ -71,8 +69,11 @@ def main() -> None:
         for topic in (image, depth):
             beside = topic.partition("image_raw")[0] + "camera_info"
             node.create_subscription(CameraInfo, beside, lambda _: None, 2)
-    with contextlib.suppress(KeyboardInterrupt, ExternalShutdownException):
+    try:
         rclpy.spin(node)
+    except (KeyboardInterrupt, Exception):  # a signal can end the executor with any of several
+        if rclpy.ok():
+            raise
 
 
 if __name__ == "__main__":

@@ -76,14 +76,13 @@ class DepthImage:
 
         It is NaN at a hole and outside the image.
         """
-        size = self.values.shape[::-1]
-        cells = np.floor(np.nan_to_num(pixels, nan=-1).clip(-1, 1e6) * size / image_size).astype(
-            int
-        )
-        inside = ((cells >= 0) & (cells < size)).all(axis=1)
-        readings = np.zeros(len(cells))
-        readings[inside] = self.values[cells[inside, 1], cells[inside, 0]]
-        return np.where((readings > 0) & (readings < np.inf), readings * self.unit, np.nan)
+        (rows, columns), (width, height) = self.values.shape, image_size
+        x, y = pixels[:, 0] * (columns / width), pixels[:, 1] * (rows / height)
+        inside = (x >= 0) & (x < columns) & (y >= 0) & (y < rows)
+        readings = np.zeros(len(pixels))
+        readings[inside] = self.values[y[inside].astype(int), x[inside].astype(int)]
+        readings[(readings <= 0) | (readings == np.inf)] = np.nan
+        return readings * self.unit
 
     def points(self, camera: Camera, step: int = 1) -> Floats:
         """Return the point (rows, columns, 3) in the optical frame for each of those pixels."""

@@ -29,7 +29,7 @@ class Settings(Options):
     )
 
     scan_period: float = option(
-        0.25, "Most seconds between the tracker's searches for new faces.", (0, 2)
+        0.17, "Most seconds between the tracker's searches for new faces.", (0, 2)
     )
     sweep_period: float = option(
         0.9, "Seconds over which the tracker searches what the constraints exclude.", (0, 60)

@@ -28,6 +28,15 @@ def _is_off(factor: float, tolerance: float) -> bool:
     return not 1 / tolerance < factor < tolerance
 
 
+def _fits(face: Face, frame: Frame, size: float) -> bool:
+    """Return whether a face says nothing against the depth, going by its reported range."""
+    assert frame.camera is not None
+    if face.score < SURE or face.position is None:
+        return True
+    factor = face.position.item(2) * face.size / frame.camera.fx / size
+    return not (face.contradicted or _is_off(factor, HEAD_TOLERANCE))
+
+
 class DepthUnitCheck:
     """Weighs the evidence on the depth's unit. A verdict stands until other evidence overturns it.
 
@@ -83,6 +92,8 @@ class DepthUnitCheck:
         if not (self._urgent_look if urgent else self._routine_look).due(now):
             return
         assert frame.camera is not None
+        if self._was_right and not self.factor and all(_fits(f, frame, size) for f in faces):
+            return
         heads = [
             face
             for face in faces

@@ -1,12 +1,11 @@
 """One face followed over time."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
+import cv2
 import numpy as np
 
-from face_detection_situated.base.arrays import Doubles, Indices
-from face_detection_situated.base.compiled import kernel
 from face_detection_situated.detection.face import Face
 from face_detection_situated.geometry.camera import Camera
 from face_detection_situated.search.frame import Frame
@@ -109,10 +108,9 @@ class Track:
 
 def match(faces: Sequence[Face], tracks: Sequence[Track], stamp: float) -> list[int | None]:
     """Return the index of each face's track, or None for a new face."""
-    near: list[Sequence[int]] = [range(len(tracks))] * len(faces)
+    near: list[Iterable[int]] = [range(len(tracks))] * len(faces)
     if faces and len(tracks) > NEIGHBOURS:
-        places = np.array([(*track.predictions[0], *track.predictions[-1]) for track in tracks])
-        near = _nearest(np.array([face.centre for face in faces]), places).tolist()
+        near = [{row // 2 for row in rows} for rows in _nearest(faces, tracks)]
     return assign(
         [
             {index: tracks[index].cost(face, stamp) for index in indices}
@@ -121,24 +119,12 @@ def match(faces: Sequence[Face], tracks: Sequence[Track], stamp: float) -> list[
     )
 
 
-@kernel
-def _nearest(centres: Doubles, places: Doubles) -> Indices:
-    """Return each centre's `NEIGHBOURS` nearest rows of `places`, which hold two pixels each."""
-    nearest, gaps = np.zeros((len(centres), NEIGHBOURS), np.int64), np.empty(NEIGHBOURS)
-    for face in range(len(centres)):
-        x, y, gaps[:] = centres[face, 0], centres[face, 1], np.inf
-        for row in range(len(places)):
-            first = (places[row, 0] - x) ** 2 + (places[row, 1] - y) ** 2
-            gap, rank = (
-                min(first, (places[row, 2] - x) ** 2 + (places[row, 3] - y) ** 2),
-                NEIGHBOURS,
-            )
-            while rank and gap < gaps[rank - 1]:
-                if rank < NEIGHBOURS:
-                    gaps[rank], nearest[face, rank] = gaps[rank - 1], nearest[face, rank - 1]
-                rank -= 1
-                gaps[rank], nearest[face, rank] = gap, row
-    return nearest
+def _nearest(faces: Sequence[Face], tracks: Sequence[Track]) -> list[list[int]]:
+    """Return the predictions nearest to each face, counting two for each track."""
+    centres = np.array([face.centre for face in faces], np.float32)
+    places = np.array([track.predictions[end] for track in tracks for end in (0, -1)], np.float32)
+    rows = cv2.batchDistance(centres, places, cv2.CV_32F, normType=cv2.NORM_L1, K=2 * NEIGHBOURS)[1]
+    return list(rows.tolist())
 
 
 def _pixel_of(point: list[float], pose: Rows, camera: Camera) -> Pixel | None:

@@ -1,5 +1,6 @@
 """The cascade: a proposal network on the allowed cells, then costlier networks on fewer tiles."""
 
+import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 
@@ -122,7 +123,9 @@ class Cascade:
             upright = found[:]
             for turns, own in schedule.rolled.items():
                 for rows in self.rolled(turns)._follow(image, pyramid, space, own, threshold):
-                    found.append(_without_ears(rows, upright))
+                    found.append(rows)
+                    for heads in upright:
+                        _drop_ears(rows, heads)
             if len(found) > 1:
                 found = [non_maximum_suppression(np.concatenate(found), threshold, OVERLAP)]
             yield from found
@@ -225,15 +228,15 @@ class Cascade:
         return non_maximum_suppression(rows, threshold, OVERLAP)
 
 
-def _without_ears(rolled: Candidates, upright: Sequence[Candidates]) -> Candidates:
-    """Drop the small or doubtful rolled faces on a better upright one: they are its ears."""
-    for heads in upright:
-        scores, sizes = rolled[:, SCORE, None], heads[:, HEIGHT]
-        gaps = np.hypot(rolled[:, X, None] - heads[:, X], rolled[:, Y, None] - heads[:, Y])
-        lesser = (rolled[:, WIDTH, None] < EAR_SIZE * sizes) | (scores < SURE)
-        better = heads[:, SCORE] >= np.minimum(scores, SURE)
-        rolled = rolled[~(lesser & better & (gaps < EAR_REACH * sizes)).any(axis=1)]
-    return rolled
+@kernel
+def _drop_ears(rolled: Candidates, upright: Candidates) -> None:
+    """Zero the score of each small or doubtful rolled face on a better upright one: its ear."""
+    for ear in rolled:
+        for head in upright:
+            near = math.hypot(ear[X] - head[X], ear[Y] - head[Y]) < EAR_REACH * head[HEIGHT]
+            lesser = ear[WIDTH] < EAR_SIZE * head[HEIGHT] or ear[SCORE] < SURE
+            if near and lesser and head[SCORE] >= min(ear[SCORE], SURE):
+                ear[SCORE] = 0
 
 
 @kernel
