@@ -1,17 +1,13 @@
 """The cascade: a proposal network on the allowed cells, then costlier networks on fewer tiles."""
 
-import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 
 import cv2
 import numpy as np
 
-from face_detection_situated.base.arrays import Bytes, Floats
-from face_detection_situated.base.compiled import kernel
+from face_detection_situated.base.arrays import Bytes
 from face_detection_situated.detection.candidates import (
-    COLUMNS,
-    HEIGHT,
     NONE,
     OVERLAP,
     SCORE,
@@ -19,16 +15,15 @@ from face_detection_situated.detection.candidates import (
     Candidates,
     EvidenceWeights,
     X,
-    Y,
     non_maximum_suppression,
     weigh,
 )
+from face_detection_situated.detection.cascade.following import follow
 from face_detection_situated.detection.cascade.proposal import ProposalNetwork
 from face_detection_situated.detection.cascade.pyramid import Pyramid
 from face_detection_situated.detection.cascade.selection import ALL_PENDING, choose_windows, veto
 from face_detection_situated.detection.cascade.tile_networks import TileStage
-from face_detection_situated.detection.face import SURE
-from face_detection_situated.detection.schedule import HINT_X, ScanSchedule
+from face_detection_situated.detection.schedule import ScanSchedule
 from face_detection_situated.geometry.depth_image import frozen
 from face_detection_situated.search.constraints import EXPECTED, UNEXPECTED
 from face_detection_situated.search.ranking import Ranking
@@ -36,13 +31,11 @@ from face_detection_situated.search.space import SearchSpace
 from face_detection_situated.search.subject import BoxFit
 
 PROPOSAL_THRESHOLD = 0.35
-KNOWN_SCORE = 0.9  # stands in for a proposal's, where the tracker expects a face
 LOOSE_OVERLAP = 0.55  # rough boxes are merged cautiously, as they may be neighbours in a crowd
 KEPT_PIXELS = 8 << 20  # bytes of pyramids kept for other sizes and cameras
 BATCH = 24  # faces confirmed at a time
 # Few heads lie on their side, so such a face needs more evidence than an upright one.
 ROLLED_PRIOR = EvidenceWeights(own=1.0, earlier=0.0, size=0.0, bias=-1.0)
-EAR_SIZE, EAR_REACH = 0.8, 0.7  # at most, in heights of the face
 
 
 @dataclass(frozen=True)
@@ -118,20 +111,10 @@ class Cascade:
         image = frozen(image if image.ndim == 3 else cv2.cvtColor(image, cv2.COLOR_GRAY2BGR))
         pyramid = self.pyramid(image, space)
         if schedule:
-            pyramid.clear()
-            found = self._follow(image, pyramid, space, schedule, threshold)
-            upright = found[:]
-            for turns, own in schedule.rolled.items():
-                for rows in self.rolled(turns)._follow(image, pyramid, space, own, threshold):
-                    found.append(rows)
-                    for heads in upright:
-                        _drop_ears(rows, heads)
-            if len(found) > 1:
-                found = [non_maximum_suppression(np.concatenate(found), threshold, OVERLAP)]
-            yield from found
+            yield follow(self, image, pyramid, space, schedule, threshold)
             return
         pyramid.fill(image)
-        rows = self._refine(image, pyramid, self.propose(pyramid, space), threshold)
+        rows = self.refine(image, pyramid, self.propose(pyramid, space), threshold)
         if ranking and len(rows) > BATCH:
             order = np.argsort(-ranking.familiarity(rows[:, X : WIDTH + 1]), kind="stable")
             rows = rows[np.argsort(np.argsort(order) // BATCH, kind="stable")]  # each best first
@@ -140,7 +123,7 @@ class Cascade:
             if pyramid.drawn is not drawn:  # the caller has searched another frame meanwhile
                 pyramid.fill(image)
                 drawn = pyramid.drawn
-            yield self._confirm(image, pyramid, rows[first : first + BATCH], threshold)
+            yield self.confirm(image, pyramid, rows[first : first + BATCH], threshold)
 
     def rolled(self, turns: int) -> "Cascade":
         """Return this cascade for heads that are rolled clockwise by so many quarter turns."""
@@ -148,34 +131,6 @@ class Cascade:
             stages = [replace(stage, network=stage.network.rolled(turns)) for stage in self.stages]
             self._rolled[turns] = Cascade(stages, self.proposal_threshold, turns)
         return self._rolled[turns]
-
-    def _follow(
-        self,
-        image: Bytes,
-        pyramid: Pyramid,
-        space: SearchSpace,
-        schedule: ScanSchedule,
-        threshold: float,
-    ) -> list[Candidates]:
-        """Return the faces at the hints, and then those of this frame's part of the search."""
-        known = NONE
-        if schedule.seeks_new_faces and not len(pyramid.drawn):
-            pyramid.fill(image)
-        if len(schedule.hints):
-            known = self._refine(image, pyramid, _as_proposals(schedule.hints), threshold)
-            known = self._confirm(image, pyramid, known, threshold)
-        if not schedule.seeks_new_faces and len(known) >= schedule.in_view:
-            return [known] if len(known) else []
-        if not len(pyramid.drawn):
-            pyramid.fill(image)
-        if schedule.changes:
-            schedule.changes.update(pyramid, known)
-        rows = self._refine(
-            image, pyramid, self.propose(pyramid, space, schedule, known), threshold
-        )
-        return [
-            each for each in (known, self._confirm(image, pyramid, rows, threshold)) if len(each)
-        ]
 
     def propose(
         self,
@@ -203,7 +158,7 @@ class Cascade:
             veto(rows, sources, demands, most, space.situation)
         return non_maximum_suppression(rows, self.proposal_threshold, LOOSE_OVERLAP)
 
-    def _refine(
+    def refine(
         self, image: Bytes, pyramid: Pyramid, rows: Candidates, threshold: float
     ) -> Candidates:
         """Return what passes every stage but the last."""
@@ -216,7 +171,7 @@ class Cascade:
                 )
         return rows
 
-    def _confirm(
+    def confirm(
         self, image: Bytes, pyramid: Pyramid, rows: Candidates, threshold: float
     ) -> Candidates:
         """Return what passes the last stage."""
@@ -226,24 +181,3 @@ class Cascade:
         if self._turns:
             weigh(rows, rows, tuple(ROLLED_PRIOR), pyramid.smallest_size)
         return non_maximum_suppression(rows, threshold, OVERLAP)
-
-
-@kernel
-def _drop_ears(rolled: Candidates, upright: Candidates) -> None:
-    """Zero the score of each small or doubtful rolled face on a better upright one: its ear."""
-    for ear in rolled:
-        for head in upright:
-            near = math.hypot(ear[X] - head[X], ear[Y] - head[Y]) < EAR_REACH * head[HEIGHT]
-            lesser = ear[WIDTH] < EAR_SIZE * head[HEIGHT] or ear[SCORE] < SURE
-            if near and lesser and head[SCORE] >= min(ear[SCORE], SURE):
-                ear[SCORE] = 0
-
-
-@kernel
-def _as_proposals(hints: Floats) -> Candidates:
-    rows = np.zeros((len(hints), COLUMNS), np.float32)
-    for row in range(len(hints)):
-        rows[row, SCORE] = KNOWN_SCORE
-        for column in range(X, HEIGHT + 1):
-            rows[row, column] = hints[row, HINT_X + column - X]
-    return rows

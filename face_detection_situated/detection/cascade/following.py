@@ -1,0 +1,99 @@
+"""The cascade on one frame of a video: the known faces first, then the search for new ones."""
+
+import math
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from face_detection_situated.base.arrays import Bytes, Floats
+from face_detection_situated.base.compiled import kernel
+from face_detection_situated.detection.candidates import (
+    COLUMNS,
+    HEIGHT,
+    NONE,
+    OVERLAP,
+    SCORE,
+    WIDTH,
+    Candidates,
+    X,
+    Y,
+    non_maximum_suppression,
+)
+from face_detection_situated.detection.cascade.pyramid import Pyramid
+from face_detection_situated.detection.face import SURE
+from face_detection_situated.detection.schedule import HINT_X, ScanSchedule
+from face_detection_situated.search.space import SearchSpace
+
+if TYPE_CHECKING:
+    from face_detection_situated.detection.cascade.cascade import Cascade
+
+KNOWN_SCORE = 0.9  # stands in for a proposal's, where the tracker expects a face
+EAR_SIZE, EAR_REACH = 0.8, 0.7  # at most, in heights of the face
+
+
+def follow(
+    cascade: "Cascade",
+    image: Bytes,
+    pyramid: Pyramid,
+    space: SearchSpace,
+    schedule: ScanSchedule,
+    threshold: float,
+) -> Candidates:
+    """Return the faces that a schedule finds, upright and rolled.
+
+    The pyramid is drawn only for a search. Without it, tiles are cut from the image.
+    """
+
+    def faces(networks: "Cascade", own: ScanSchedule) -> Candidates:
+        known = NONE
+        if len(own.hints):
+            rows = networks.refine(image, pyramid, _as_proposals(own.hints), threshold)
+            known = networks.confirm(image, pyramid, rows, threshold)
+        if not own.seeks_new_faces and len(known) >= own.in_view:
+            return known
+        if not len(pyramid.drawn):
+            pyramid.fill(image)
+        if own.changes:
+            own.changes.update(pyramid, known)
+        rows = networks.refine(
+            image, pyramid, networks.propose(pyramid, space, own, known), threshold
+        )
+        return _merged(known, networks.confirm(image, pyramid, rows, threshold), threshold)
+
+    if schedule.seeks_new_faces:
+        pyramid.fill(image)
+    else:
+        pyramid.clear()
+    found = upright = faces(cascade, schedule)
+    for turns, own in schedule.rolled.items():
+        rolled = faces(cascade.rolled(turns), own)
+        _drop_ears(rolled, upright)
+        found = _merged(found, rolled, threshold)
+    return found
+
+
+def _merged(first: Candidates, second: Candidates, threshold: float) -> Candidates:
+    if not len(second):
+        return first
+    return non_maximum_suppression(np.concatenate([first, second]), threshold, OVERLAP)
+
+
+@kernel
+def _drop_ears(rolled: Candidates, upright: Candidates) -> None:
+    """Zero the score of each small or doubtful rolled face on a better upright one: its ear."""
+    for ear in rolled:
+        for head in upright:
+            near = math.hypot(ear[X] - head[X], ear[Y] - head[Y]) < EAR_REACH * head[HEIGHT]
+            lesser = ear[WIDTH] < EAR_SIZE * head[HEIGHT] or ear[SCORE] < SURE
+            if near and lesser and head[SCORE] >= min(ear[SCORE], SURE):
+                ear[SCORE] = 0
+
+
+@kernel
+def _as_proposals(hints: Floats) -> Candidates:
+    rows = np.zeros((len(hints), COLUMNS), np.float32)
+    for row in range(len(hints)):
+        rows[row, SCORE] = KNOWN_SCORE
+        for column in range(X, HEIGHT + 1):
+            rows[row, column] = hints[row, HINT_X + column - X]
+    return rows
