@@ -10,7 +10,7 @@
   <arg name="tf" default="/tf" description="The robot's TF, such as /robot1/tf."/>
   <arg name="tf_static" default="$(var tf)_static" description="Its static TF."/>
 
-  <include file="$(dirname)/large_images.launch.xml"/>
+  <include file="$(dirname)/large_images.xml"/>
 
   <!-- This process holds face_detector and face_publisher. A name here would rename both. -->
   <node pkg="face_detection_situated" exec="faces" namespace="$(var namespace)" output="screen">

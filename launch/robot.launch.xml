@@ -18,7 +18,7 @@
   <arg name="tf_static" default="$(var tf)_static" description="Its static TF."/>
   <arg name="set_camera_info" default="set_camera_info" description="The driver's service, if it is neither beside the images nor under the driver's name."/>
 
-  <include file="$(dirname)/large_images.launch.xml"/>
+  <include file="$(dirname)/large_images.xml"/>
 
   <group>
     <push_ros_namespace namespace="$(var namespace)"/>

@@ -9,7 +9,7 @@
   <!-- Humble knows only this older variable, which later releases warn of. -->
   <set_env name="ROS_LOCALHOST_ONLY" value="1" if="$(eval &quot;'$(env ROS_DISTRO unknown)' == 'humble'&quot;)"/>
   <set_env name="GZ_IP" value="127.0.0.1"/>
-  <include file="$(dirname)/large_images.launch.xml"/>
+  <include file="$(dirname)/large_images.xml"/>
 
   <let name="fds" value="$(exec-in-pkg fds face_detection_situated)"/>
   <let name="share" value="$(find-pkg-share face_detection_situated)"/>
