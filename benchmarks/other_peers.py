@@ -11,8 +11,9 @@ import cv2
 import numpy as np
 
 from face_detection_situated import Face, Frame
+from face_detection_situated.base.arrays import Bytes, Floats
 from face_detection_situated.detection.candidates import as_faces
-from face_detection_situated.detection.yunet import USUAL_THRESHOLD, YuNet
+from face_detection_situated.detection.yunet import OUTPUTS, USUAL_THRESHOLD, YuNet
 from face_detection_situated.evaluation.benchmark import Finder
 from face_detection_situated.evaluation.data import YUNET
 
@@ -46,27 +47,35 @@ def _mediapipe() -> Finder:
     return find
 
 
-class _OpenVinoSession:
-    """Stands in for ONNX Runtime's session, at 16 bits, compiled for each size of input."""
+class _OpenVinoYuNet(YuNet):
+    """At 16 bits and fed bytes, which is its fastest, and compiled for each size of input."""
 
     def __init__(self) -> None:
-        self._core = importlib.import_module("openvino").Core()
-        self._requests: dict[tuple[int, ...], Any] = {}
+        self._openvino = importlib.import_module("openvino")
+        self._requests: dict[tuple[int, int], Any] = {}
 
-    def run(self, names: list[str], inputs: dict[str, np.ndarray]) -> list[np.ndarray]:
-        if (shape := inputs["input"].shape) not in self._requests:
-            model = self._core.read_model(YUNET)
-            model.reshape(shape)
-            options = {"INFERENCE_NUM_THREADS": 1, "INFERENCE_PRECISION_HINT": "bf16"}
-            compiled = self._core.compile_model(model, "CPU", options)
-            self._requests[shape] = compiled.create_infer_request()
-        outputs = self._requests[shape].infer(inputs, share_inputs=True, share_outputs=True)
-        return [outputs[name] for name in names]
+    def _compiled(self, shape: tuple[int, int]) -> Any:
+        core, layout = self._openvino.Core(), self._openvino.Layout
+        model = core.read_model(YUNET)
+        model.reshape((1, 3, *shape))
+        steps = self._openvino.preprocess.PrePostProcessor(model)
+        steps.input().tensor().set_element_type(self._openvino.Type.u8).set_layout(layout("NHWC"))
+        steps.input().model().set_layout(layout("NCHW"))
+        options = {"INFERENCE_NUM_THREADS": 1, "INFERENCE_PRECISION_HINT": "bf16"}
+        return core.compile_model(steps.build(), "CPU", options).create_infer_request()
+
+    def infer(self, image: Bytes, shape: tuple[int, int]) -> list[Floats]:
+        if shape not in self._requests:
+            self._requests[shape] = self._compiled(shape)
+        below, right = np.subtract(shape, image.shape[:2]).tolist()
+        if below or right:
+            image = cv2.copyMakeBorder(image, 0, below, 0, right, cv2.BORDER_CONSTANT)
+        outputs = self._requests[shape].infer([image[None]], share_inputs=True, share_outputs=True)
+        return [outputs[name] for name in OUTPUTS]
 
 
 def _openvino(scale: float) -> Finder:
-    yunet = YuNet(YUNET)
-    yunet._session = _OpenVinoSession()
+    yunet = _OpenVinoYuNet()
     return lambda frame: as_faces(yunet.detect(frame.image, scale, USUAL_THRESHOLD))
 
 

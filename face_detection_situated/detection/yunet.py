@@ -25,7 +25,7 @@ from face_detection_situated.detection.candidates import (
 STRIDES = (8, 16, 32)
 USUAL_THRESHOLD = 0.6
 MAX_FILE_BYTES = 16 << 20
-_OUTPUTS = [f"{name}_{stride}" for stride in STRIDES for name in ("cls", "obj", "bbox", "kps")]
+OUTPUTS = [f"{name}_{stride}" for stride in STRIDES for name in ("cls", "obj", "bbox", "kps")]
 
 
 @kernel
@@ -97,18 +97,22 @@ class YuNet:
                 "`fds models fetch` downloads one"
             ) from error
 
+    def infer(self, image: Bytes, shape: tuple[int, int]) -> list[Floats]:
+        """Return the `OUTPUTS` for a BGR image that is padded to `shape`."""
+        blob = np.zeros((1, 3, *shape), np.float32)
+        for channel, plane in enumerate(cv2.split(image)):
+            blob[0, channel, : image.shape[0], : image.shape[1]] = plane
+        return list(self._session.run(OUTPUTS, {"input": blob}))
+
     def cells(self, image: Bytes, threshold: float) -> Candidates:
         """Return every cell that reaches `threshold` in a BGR image, unmerged."""
-        height, width = image.shape[:2]
-        blob = np.zeros((1, 3, height + -height % 32, width + -width % 32), np.float32)
-        for channel, plane in enumerate(cv2.split(image)):
-            blob[0, channel, :height, :width] = plane
-        outputs = self._session.run(_OUTPUTS, {"input": blob})
-        rows = np.empty((blob.size // 128, COLUMNS), np.float32)
+        height, width = (length + -length % STRIDES[-1] for length in image.shape[:2])
+        outputs = self.infer(image, (height, width))
+        rows = np.empty((3 * height * width // 128, COLUMNS), np.float32)
         count = 0
         for index, stride in enumerate(STRIDES):
             classes, objects, boxes, points = outputs[4 * index : 4 * index + 4]
-            columns = blob.shape[3] // stride
+            columns = width // stride
             count = _decode(
                 classes, objects, boxes, points, stride, columns, threshold, rows, count
             )

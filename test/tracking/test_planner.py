@@ -8,12 +8,13 @@ import numpy as np
 import pytest
 from scenes import SMALL, face_of, person, shot
 
-from face_detection_situated import Camera, Frame, Ground, Tracker
+from face_detection_situated import Camera, Detector, Frame, Ground, Tracker
 from face_detection_situated.detection.cascade.proposal import ProposalNetwork
 from face_detection_situated.detection.upright import roll_of
 from face_detection_situated.evaluation.scoring import matches
 from face_detection_situated.simulation.rendering.people import stock_portrait
 
+pytestmark = pytest.mark.slow
 RATE = 30
 RANDOM = np.random.default_rng(0)
 
@@ -149,3 +150,9 @@ def test_every_face_of_a_crowd_keeps_its_id(detector):
         for faces in seen
     ]
     assert len(order[0]) == 60 and all(ids == order[0] for ids in order)
+
+
+def test_the_yunet_model_finds_a_rolled_head(yunet):
+    image, box = rolled(-90)
+    (face,) = play(Detector(yunet), [image] * 2 * RATE)[-1]
+    assert matches(face, box) and 90 * roll_of(face) == pytest.approx(-90, abs=20)

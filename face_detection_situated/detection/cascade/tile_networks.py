@@ -60,11 +60,10 @@ def _read_outputs(outputs: Candidates, rows: Candidates, mirrored: bool) -> None
 class TileNetwork:
     """A shipped tile network with its buffers. One thread may use it at a time."""
 
-    def __init__(self, name: str, *, mirrored: bool = False, turns: int = 0) -> None:
+    def __init__(self, name: str, *, mirrored: bool = False) -> None:
         """A `mirrored` network looks at each tile's mirror image: a second, different opinion."""
         self._name, self._mirrored = name, mirrored
-        arrays = rolled_weights(read_weights(name), -turns if mirrored else turns)
-        self._network = Network.pack(arrays)
+        self._network = Network.pack(read_weights(name))
         self.side, cells, floats = 1, 0, 0
         for layer in self._network.layers[::-1].tolist():
             cells = TILE_BATCH * self.side**2
@@ -85,7 +84,10 @@ class TileNetwork:
 
     def rolled(self, turns: int) -> "TileNetwork":
         """Return this network for heads that are rolled clockwise by so many quarter turns."""
-        return TileNetwork(self._name, mirrored=self._mirrored, turns=turns)
+        rolled = copy.copy(self)  # they share their buffers
+        arrays = rolled_weights(read_weights(self._name), -turns if self._mirrored else turns)
+        rolled._network = Network.pack(arrays)
+        return rolled
 
     def run(self, pixels: Bytes, count: int) -> Candidates:
         """Return the raw outputs for `count` flat tiles, followed by `BYTE_LANES` spare bytes."""

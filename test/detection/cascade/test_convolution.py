@@ -10,7 +10,7 @@ from face_detection_situated.base.simd.floats import BYTE_LANES, DARK_OFFSET
 from face_detection_situated.detection.candidates import SCORE
 from face_detection_situated.detection.cascade import proposal as scanner
 from face_detection_situated.detection.cascade.cascade import Cascade
-from face_detection_situated.detection.cascade.network import WEIGHTS, read_weights
+from face_detection_situated.detection.cascade.network import WEIGHTS, read_weights, rolled_rows
 from face_detection_situated.detection.cascade.pyramid import Pyramid
 from face_detection_situated.detection.cascade.tile_networks import TileNetwork
 from face_detection_situated.detection.models import checksums
@@ -75,3 +75,22 @@ def test_each_pyramid_level_is_the_mean_of_the_one_before(size):
 
 def test_the_shipped_weights_are_small():
     assert 0 < sum((WEIGHTS / name).stat().st_size for name in checksums("builtin")) < 1e6
+
+
+@pytest.mark.parametrize("turns", [1, 2, 3])
+@pytest.mark.parametrize("mirrored", [False, True])
+def test_a_rolled_network_sees_a_rolled_image_as_the_upright_one_sees_the_original(turns, mirrored):
+    portrait, (x, y, width, height) = stock_portrait()
+    image = cv2.resize(portrait[:400, 50:450], (100, 100), interpolation=cv2.INTER_AREA)
+    row = np.zeros((1, 15), np.float32)
+    row[0, 1:5] = np.array([x - 50 + width / 2, y + height / 2, width, height]) / 4
+    middle = np.array([0, 50, 50, 0, 0, *[50] * 10], np.float32)
+    network, pyramid = (
+        TileNetwork("verifier", mirrored=mirrored),
+        Pyramid(100, 100, SearchSpace(Frame(image), Settings(), Cascade.fit)),
+    )
+    upright = network.verify(image, pyramid, row)
+    turned = np.ascontiguousarray(np.rot90(image, -turns))
+    found = network.rolled(turns).verify(turned, pyramid, rolled_rows(row - middle, turns) + middle)
+    assert upright[0, SCORE] > 0.9
+    assert found == pytest.approx(rolled_rows(upright - middle, turns) + middle, abs=0.3)

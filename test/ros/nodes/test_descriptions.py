@@ -27,7 +27,7 @@ GROUPS = {
     "camera_calibration": camera_calibration.GROUPS,
 }
 NODES_OF = {name: [name] for name in GROUPS} | {"faces": ["face_detector", "face_publisher"]}
-LAUNCH_FILES = sorted(path.name.partition(".")[0] for path in (ROOT / "launch").iterdir())
+LAUNCH_FILES = sorted(path.name.partition(".")[0] for path in ROOT.glob("launch/*.launch.xml"))
 DOCS = "".join(path.read_text() for path in (ROOT / "docs").rglob("*.md"))
 
 
