@@ -25,10 +25,10 @@ from face_detection_situated.evaluation.scoring import Tally
 from face_detection_situated.formats.figure_file import write_figure
 
 REPEATS = 3
-# Each line of the plot: its colour, its label, and the points by which its text is raised.
+LEAST_PLOTTED = 0.85  # recall
 RUNTIMES = {
-    "YuNet": ("tab:orange", "Whole-frame YuNet, ONNX Runtime", -13),
-    "OpenVINO": ("tab:blue", "Whole-frame YuNet, OpenVINO at 16 bits", 6),
+    "YuNet": ("tab:orange", "Whole-frame YuNet, ONNX Runtime"),
+    "OpenVINO": ("tab:blue", "The same scales, OpenVINO at 16 bits"),
 }
 
 
@@ -78,32 +78,27 @@ def plot(result: Benchmark, path: Path) -> None:
     points = {
         name: (r.milliseconds, 100 * r.found / r.tally.faces)
         for name, r in result.results.items()
-        if name not in PEER_NAMES or r.found > r.tally.faces / 2
+        if r.found > LEAST_PLOTTED * r.tally.faces
     }
     figure = Figure(figsize=(7.5, 4.4))
     axes = figure.subplots()
-    for prefix, (colour, label, _) in RUNTIMES.items():
+    for prefix, (colour, label) in RUNTIMES.items():
         if scales := [point for name, point in points.items() if name.startswith(prefix)]:
             axes.plot(*zip(*scales, strict=True), "o-", color=colour, label=label)
     for name, point in points.items():
-        runtime, _, text = name.partition(" ")
-        offset, side, colour = (0, -13), "center", "grey"
-        if runtime in RUNTIMES:
-            colour, _, rise = RUNTIMES[runtime]
-            offset = 0, rise
-        elif name in {"builtin", "yunet"}:
-            text, offset, side, colour = f"ours, {name}", (-6, -3), "right", "tab:green"
-            axes.plot(*point, "D", color=colour)
-        else:
-            text = name
-            axes.plot(*point, "s", color=colour)
-        where = {"xytext": offset, "textcoords": "offset points", "ha": side}
-        axes.annotate(text, point, color=colour, fontsize=9, **where)
+        where = {"xytext": (0, 7), "textcoords": "offset points", "ha": "center", "fontsize": 9}
+        if name in PEER_NAMES:
+            axes.annotate(name.removeprefix("YuNet "), point, color=RUNTIMES["YuNet"][0], **where)
+        elif not name.startswith(tuple(RUNTIMES)):
+            is_ours = name in {"builtin", "yunet"}
+            axes.plot(*point, "D", color="tab:green" if is_ours else "grey")
+            axes.annotate(f"ours, {name}" if is_ours else name, point, **where)
     axes.set(xscale="log", xlabel="CPU time a 640x480 frame (ms)", ylabel="Faces found (%)")
+    axes.xaxis.set_minor_formatter("{x:g}")
     axes.xaxis.set_major_formatter("{x:g}")
-    axes.margins(0.2, 0.08)
+    axes.margins(0.12, 0.1)
     axes.grid(alpha=0.3, which="both")
-    axes.legend(loc="lower left")
+    axes.legend(loc="lower right")
     write_figure(path, figure, dpi=120, bbox_inches="tight")
 
 

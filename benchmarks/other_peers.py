@@ -88,5 +88,7 @@ def other_peers() -> dict[str, Finder]:
     if importlib.util.find_spec("mediapipe"):
         found["MediaPipe, full range"] = _mediapipe()
     if importlib.util.find_spec("openvino"):
-        found |= {f"OpenVINO x{scale:g}": _openvino(scale) for scale in (1, 0.75, 0.5, 0.4, 0.33)}
+        found |= {
+            f"OpenVINO x{scale:g}": _openvino(scale) for scale in (1, 0.75, 0.6, 0.5, 0.4, 0.33)
+        }
     return found

@@ -43,11 +43,11 @@ class DepthImage:
     def __reduce__(self) -> tuple[Any, ...]:
         return DepthImage, (self.values, self.unit, self.stale)  # a pickle loses the read-only flag
 
-    @staticmethod
-    def check(depth: "NDArray[Any] | DepthImage", width: int, height: int) -> None:
-        """Refuse an array that is not in metres, or does not match an image of this size."""
+    @classmethod
+    def of(cls, depth: "NDArray[Any] | DepthImage", width: int, height: int) -> "DepthImage":
+        """Wrap an array of metres that must match an image of this size."""
         if isinstance(depth, DepthImage):
-            return
+            return depth
         depth = np.asarray(depth)
         if depth.dtype.kind != "f":
             raise InputError(
@@ -57,12 +57,7 @@ class DepthImage:
         if depth.shape != (height, width):
             size = "x".join(map(str, depth.shape[::-1]))
             raise InputError(f"the depth is {size} but the image is {width}x{height}")
-
-    @classmethod
-    def of(cls, depth: "NDArray[Any] | DepthImage", width: int, height: int) -> "DepthImage":
-        """Wrap an array of metres that must match an image of this size."""
-        cls.check(depth, width, height)
-        return depth if isinstance(depth, DepthImage) else cls(np.asarray(depth))
+        return cls(depth)
 
     def metres(self, step: int = 1) -> Floats:
         """Return every `step`th row and column in metres, with NaN where there is no reading."""

@@ -1,8 +1,7 @@
 """Everything known at the moment of one image."""
 
 import math
-from dataclasses import dataclass
-from functools import cached_property
+from dataclasses import dataclass, field
 from typing import Any
 
 from numpy.typing import ArrayLike, NDArray
@@ -31,6 +30,7 @@ class Frame:
         pose: 4 x 4, from the optical frame to a fixed frame.
         room: The room's static depth in that fixed frame. It needs `pose`.
         up: Which way is up in the optical frame, for a turned camera. `ground` implies it.
+        depth_image: `depth`, in the form that the search reads.
     """
 
     image: Bytes
@@ -41,6 +41,7 @@ class Frame:
     pose: Pose | None
     room: RoomMap | None
     up: Doubles | None
+    depth_image: DepthImage | None = field(init=False)
 
     def __init__(
         self,
@@ -57,21 +58,15 @@ class Frame:
         image = as_image(image, camera)
         if stamp is not None and not math.isfinite(stamp):
             raise InputError(f"the stamp must be a finite number of seconds, not {stamp}")
-        if depth is not None:
-            DepthImage.check(depth, image.shape[1], image.shape[0])
+        height, width = image.shape[:2]
         vars(self).update(
             image=image,
             camera=camera,
             depth=depth,
+            depth_image=None if depth is None else DepthImage.of(depth, width, height),
             ground=ground,
             stamp=stamp,
             pose=None if pose is None else as_pose(pose),
             room=room,
             up=ground.up if ground else None if up is None else Ground(up, 0).up,
         )
-
-    @cached_property
-    def depth_image(self) -> DepthImage | None:
-        """`depth`, in the form that the search reads."""
-        height, width = self.image.shape[:2]
-        return None if self.depth is None else DepthImage.of(self.depth, width, height)

@@ -2,7 +2,7 @@
 
 import copy
 from pathlib import Path
-from typing import Protocol
+from typing import Any, Protocol
 
 import numpy as np
 
@@ -40,21 +40,24 @@ class TileStage(Protocol):
 
 
 @kernel
-def _levelled_tiles(
-    image: Bytes, atlas: Bytes, levels: Indices, rows: Candidates, mirrored: bool, side: int
-) -> Bytes:
+def _verify(
+    image: Bytes,
+    atlas: Bytes,
+    levels: Indices,
+    rows: Candidates,
+    mirrored: bool,
+    network: tuple[Any, ...],
+    results: Candidates,
+) -> None:
+    layers, weights, side, features, places, scratch = network
     size = len(rows) * side * side * 3
     pixels = np.empty(size + BYTE_LANES, np.uint8)
     patches = pixels[:size].reshape(len(rows), side, side, 3)
     tiles.cut_tiles(image, atlas, levels, rows, mirrored, patches)
     tiles.level_contrast(patches)
-    return pixels
-
-
-@kernel
-def _read_outputs(outputs: Candidates, rows: Candidates, mirrored: bool) -> None:
-    tiles.activate(outputs, mirrored)
-    tiles.place_results(outputs, rows)
+    run_tiles(layers, weights, pixels, side, features, places, scratch, results)
+    tiles.activate(results, mirrored)
+    tiles.place_results(results, rows)
 
 
 class TileNetwork:
@@ -75,11 +78,9 @@ class TileNetwork:
 
     def verify(self, image: Bytes, pyramid: Pyramid, rows: Candidates) -> Candidates:
         """Return a new row for each row."""
-        pixels = _levelled_tiles(
-            image, pyramid.atlas, pyramid.drawn, rows, self._mirrored, self.side
-        )
-        results = self.run(pixels, len(rows))
-        _read_outputs(results, rows, self._mirrored)
+        results, own = np.empty((len(rows), COLUMNS), np.float32), self._network
+        network = own.layers, own.weights, self.side, self._features, self._places, self._scratch
+        _verify(image, pyramid.atlas, pyramid.drawn, rows, self._mirrored, network, results)
         return results
 
     def rolled(self, turns: int) -> "TileNetwork":
