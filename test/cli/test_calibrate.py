@@ -71,6 +71,7 @@ def test_a_folder_gives_a_standard_file_and_the_old_one_is_kept(fds, folder, tmp
     assert cv2.imread(str(plot)).std() > 10
 
 
+@pytest.mark.slow
 def test_a_video_and_a_bag_serve_as_well(fds, tmp_path):
     video = cv2.VideoWriter(str(tmp_path / "v.avi"), cv2.VideoWriter.fourcc(*"MJPG"), 5, (640, 480))
     for image in images():
@@ -134,6 +135,7 @@ def test_bad_paths_are_named(refused, folder, tmp_path):
     assert "not an image, a video or a bag" in refused("calibrate", tmp_path / "text.mp4")
 
 
+@pytest.mark.slow
 def test_a_stereo_pairs_folder_is_not_taken_for_one_camera(refused, data):
     assert "different cameras" in refused("calibrate", data / "chessboard")
 

@@ -25,6 +25,7 @@ def path(tmp_path, detector):
     return tmp_path / "people.json"
 
 
+@pytest.mark.slow
 def test_unseen_people_are_named_and_strangers_seldom(data, detector):
     rows = np.array([signature(sole_face(image, detector)) for image in orl(tuning=False)])
     assert rows[0] @ rows[1] == pytest.approx(np.corrcoef(rows[:2])[0, 1], abs=1e-5)

@@ -56,6 +56,7 @@ def test_a_board_on_the_floor_gives_height_pitch_and_roll_wherever_it_is_laid(bo
     assert mount.tf_error is None
 
 
+@pytest.mark.slow
 def test_depth_gives_them_too():
     frame = shoot(rooms.room((-1, 5), (-3, 3)), [], CAMERA, POSE, noise=2).frame
     mount = calibrate_mount([frame.image], FLOOR_BOARD, CAMERA, depths=[frame.depth])

@@ -30,6 +30,7 @@ def test_each_model_finds_places_and_marks_the_faces(model, pair):
         assert np.abs(errors).max() < 0.2 * face.box[2]
 
 
+@pytest.mark.slow
 def test_the_side_view_finds_profiles_either_way(data):
     detector, found = Detector("mixture-side", settings=Settings(min_face_pixels=30)), []
     for example in read_examples(data / "faces_mtfl"):

@@ -63,6 +63,7 @@ def hosts():
             subprocess.run(["ip", "netns", "del", name], check=False)
 
 
+@pytest.mark.slow
 def test_the_detector_runs_on_another_host_from_compressed_images(hosts):
     environment = os.environ | WIRE | {"PYTHONPATH": f"{ROOT}:{ROOT / 'test'}"}
     for name in (profile_variable(), "ROS_LOCALHOST_ONLY"):
