@@ -27,6 +27,12 @@ MODEL_HELP = (
     "-all for both views."
 )
 
+# The output network also gives the head's yaw, pitch and roll, in these outputs and this unit.
+# All are zero when the face points at the camera. Positive yaw points it to the image's left,
+# positive pitch up, and positive roll turns it clockwise, as in 300W-LP and AFLW2000.
+ANGLE_OUTPUTS = slice(15, 18)
+DEGREES_PER_OUTPUT = 30.0
+
 _VIEWS = {"": ("front",), "-side": ("side",), "-all": ("front", "side")}
 WINDOW_CLASSIFIERS = {
     "convolutional": "a network of 825 shared weights",
@@ -89,29 +95,25 @@ def load_model(name: str) -> Model:
 
         return WindowModel({view: read_weights(file) for view, file in WINDOW_MODELS[name].items()})
     yunet = _yunet_file(name)
-    # No script fits these weights and thresholds. They were picked by comparing the tables that
-    # `python -m training.thresholds` prints for held-out photos.
-    refinement = Stage(
-        TileNetwork("sieve"),
-        EvidenceWeights(own=1.0, earlier=0.4, size=0.7, bias=0.0),
-        threshold=0.4,
-    )
-    output = Stage(
-        TileNetwork("verifier"),
-        EvidenceWeights(own=1.0, earlier=0.3, size=0.5, bias=-1.4),
-        threshold=0.15,
+    fitted = read_weights("thresholds")  # as `python -m training.thresholds` wrote it
+
+    def weights(stage: str) -> EvidenceWeights:
+        return EvidenceWeights(*fitted[f"{stage}_weights"].tolist())
+
+    refinement, output = (
+        Stage(TileNetwork(stage), weights(stage), float(fitted[f"{stage}_threshold"]))
+        for stage in ("sieve", "verifier")
     )
     if yunet is None:
-        weights = EvidenceWeights(own=0.5, earlier=0.5, size=0.3, bias=-0.7)
-        last = Stage(TileNetwork("verifier", mirrored=True), weights, early_accept=SURE)
+        last = Stage(TileNetwork("verifier", mirrored=True), weights("mirrored"), early_accept=SURE)
     else:
-        last = Stage(YuNetTiles(yunet), EvidenceWeights(own=1.0, earlier=0.35, size=0.4, bias=-0.8))
+        last = Stage(YuNetTiles(yunet), weights("yunet"))
     return Cascade([refinement, output, last])
 
 
 def checksums(name: str) -> dict[str, str]:
     """Return the sha256 of each weight file that a model uses."""
-    stems = WINDOW_MODELS.get(name, {}).values() or ("scanner", "sieve", "verifier")
+    stems = WINDOW_MODELS.get(name, {}).values() or ("scanner", "sieve", "verifier", "thresholds")
     files = [WEIGHTS / f"{stem}.npz" for stem in stems]
     files += filter(None, [_yunet_file(name)])
     return {file.name: hashlib.sha256(file.read_bytes()).hexdigest() for file in files}

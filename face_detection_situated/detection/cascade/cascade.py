@@ -19,6 +19,7 @@ from face_detection_situated.detection.candidates import (
     non_maximum_suppression,
     weigh,
 )
+from face_detection_situated.detection.cascade.network import read_weights
 from face_detection_situated.detection.cascade.proposal import ProposalNetwork
 from face_detection_situated.detection.cascade.pyramid import Pyramid
 from face_detection_situated.detection.cascade.tile_networks import TileStage
@@ -29,7 +30,7 @@ from face_detection_situated.search.schedule import ScanSchedule
 from face_detection_situated.search.space import SearchSpace
 from face_detection_situated.search.subject import BoxFit
 
-PROPOSAL_THRESHOLD = 0.35
+PROPOSAL_THRESHOLD = float(read_weights("thresholds")["proposal_threshold"])
 KNOWN_SCORE = 0.9  # stands in for a proposal's, where the tracker expects a face
 PROPOSAL_SLACK = 1.2  # how wrong the width of a proposal may be
 LOOSE_OVERLAP = 0.55  # rough boxes are merged cautiously, as they may be neighbours in a crowd

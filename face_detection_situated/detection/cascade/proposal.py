@@ -29,7 +29,7 @@ from face_detection_situated.search.constraints import WINDOW_WIDTH, WINDOW_X, W
 
 # The network gives a size as 4 log(size / SIZE_UNIT), in level pixels.
 SIZE_UNIT = 9.0
-GATE_THRESHOLD = -2.5
+GATE_THRESHOLD = float(read_weights("thresholds")["gate_threshold"])
 
 
 @kernel
