@@ -1,7 +1,8 @@
-"""Take the real faces out of the mined negatives: `python -m training.cleaning WORK YUNET`.
+"""Take the real faces out of the mined negatives: `python -m training.cleaning WORK MODELS`.
 
-Over a whole photo the teacher misses some small faces that it sees on an enlarged tile. Mining
-gathers exactly those, and a network trained against them learns to doubt real faces.
+Over a whole photo YuNet misses some faces that the teachers see on an enlarged tile. Mining
+gathers exactly those, and a network trained against them learns to doubt real faces. They join the
+photo's labels instead.
 """
 
 import argparse
@@ -10,48 +11,44 @@ from pathlib import Path
 import cv2
 import numpy as np
 
-from face_detection_situated.detection.candidates import COLUMNS, HEIGHT, SCORE
-from face_detection_situated.detection.cascade.cascade import Cascade
-from face_detection_situated.detection.cascade.pyramid import Pyramid
-from face_detection_situated.detection.cascade.tile_networks import TileNetwork, YuNetTiles
-from face_detection_situated.search.frame import Frame
-from face_detection_situated.search.settings import Settings
-from face_detection_situated.search.space import SearchSpace
-from training.corpus import Corpus
+from face_detection_situated.detection.candidates import SCORE
+from training.corpus import MISSED, Corpus
+from training.labels import DOUBT, LABEL_COLUMNS, apart
+from training.mining import BY_VERIFIER, CHECKED, NEGATIVES, PHOTO
+from training.teachers import Teachers
 
-SUSPECT = 0.04  # the verifier's score above which the teacher is asked
-FACE = 0.3  # the teacher's score above which a negative is dropped
-EASY_SHARE = 0.25  # of the unsuspected negatives, kept
+SUSPECT = 0.25  # the verifier's score from which the teachers are asked
 
 
 def main() -> None:
-    """Rewrite `negatives.npy` without the doubtful rows, and with fewer easy ones."""
+    """Rewrite the negatives without the doubtful rows, and add those to the labels."""
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("work", type=Path)
-    parser.add_argument("yunet", type=Path)
+    parser.add_argument("models", type=Path)
     args = parser.parse_args()
     cv2.setNumThreads(1)
-    corpus, negatives = Corpus.load(args.work), np.load(args.work / "negatives.npy")
-    verifier, teacher = TileNetwork("verifier"), YuNetTiles(args.yunet)
-    kept = np.random.default_rng(5).random(len(negatives)) < EASY_SHARE
-    blank = np.zeros((8, 8, 3), np.uint8)
-    no_levels = Pyramid(8, 8, SearchSpace(Frame(blank), Settings(), Cascade.fit))
-    no_levels.levels = no_levels.levels[:0]
-    owners, starts = np.unique(negatives[:, 0].astype(int), return_index=True)
-    suspects = dropped = 0
-    for owner, indices in zip(owners, np.split(np.arange(len(kept)), starts[1:]), strict=True):
-        rows = np.zeros((len(indices), COLUMNS), np.float32)
-        rows[:, : HEIGHT + 1] = negatives[indices]
-        rows = verifier.verify(corpus.photos[owner], no_levels, rows)
-        suspect = rows[:, SCORE] >= SUSPECT
-        kept[indices[suspect]] = True
-        suspects += suspect.sum()
-        if suspect.any() and len(corpus.faces[owner]):
-            faces = teacher.verify(corpus.photos[owner], no_levels, rows[suspect])[:, SCORE] >= FACE
-            kept[indices[suspect][faces]] = False
-            dropped += faces.sum()
-    np.save(args.work / "negatives.npy", negatives[kept])
-    print(f"{kept.sum()} negatives kept; {dropped} of {suspects} suspects may be faces")
+    corpus, teachers = Corpus.load(args.work), Teachers(args.models)
+    negatives = np.load(args.work / NEGATIVES)
+    negatives = negatives[np.argsort(negatives[:, PHOTO], kind="stable")]
+    owners, starts = np.unique(negatives[:, PHOTO].astype(int), return_index=True)
+    kept, missed, asked = [], [np.zeros((0, 1 + LABEL_COLUMNS))], 0
+    for owner, mined in zip(owners, np.split(negatives, starts[1:]), strict=True):
+        rows = mined
+        while len(suspects := np.flatnonzero((rows[:, BY_VERIFIER] >= SUSPECT) > rows[:, CHECKED])):
+            suspect = rows[[suspects[rows[suspects, BY_VERIFIER].argmax()]]]
+            label, same = teachers.examine(corpus.photos[owner], suspect), ~apart(rows, suspect)
+            rows[same, CHECKED] = True
+            asked += 1
+            if label[0, SCORE] >= DOUBT:
+                rows = rows[~same & apart(rows, label)]
+                if apart(label, corpus.faces[owner]).all():
+                    missed.append(np.column_stack([[owner], label]))
+        kept.append(rows)
+    print(f"{sum(map(len, kept))} negatives kept; {len(missed) - 1} of {asked} may be faces")
+    if (args.work / MISSED).exists():
+        missed.append(np.load(args.work / MISSED))
+    np.save(args.work / MISSED, np.vstack(missed).astype(np.float32))
+    np.save(args.work / NEGATIVES, np.vstack(kept))
 
 
 if __name__ == "__main__":

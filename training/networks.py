@@ -1,5 +1,6 @@
 """The three networks in PyTorch, their training loop, and their export."""
 
+import argparse
 import math
 import time
 from collections.abc import Callable
@@ -10,7 +11,7 @@ import torch
 from torch import Tensor, nn
 
 from face_detection_situated.base.simd.floats import DARK_OFFSET
-from face_detection_situated.detection.cascade.network import WEIGHTS
+from face_detection_situated.detection.cascade.network import WEIGHTS, read_weights
 
 # Each layer is (size, stride, outputs, separable). A linear 1 x 1 head follows.
 SHAPES = {
@@ -32,6 +33,10 @@ SHAPES = {
     ],
 }
 OUTPUTS = 32
+# The length at which training leaves each output's weights. Muon's steps have a fixed size, so
+# weights that are read back must be this long to move at the usual pace.
+SETTLED_NORM = 2.5
+MEASURED_BATCHES = 20  # for the statistics of batch normalisation
 
 
 class _Depthwise(nn.Conv2d):
@@ -78,6 +83,53 @@ class Net(nn.Module):
                     gate = self.gate(features)[:, 0, 1:-1, 1:-1].float()
         return self.head(features.float()), gate
 
+    @classmethod
+    def shipped(cls, name: str) -> "Net":
+        """Return the network that computes what the package's weight file does."""
+        net = cls(name).eval()
+        arrays = {key: torch.from_numpy(value) for key, value in read_weights(name).items()}
+        with torch.no_grad():
+            for index, block in enumerate(net.blocks):
+                *depthwise, convolution, norm, _ = block
+                matrix = arrays[f"matrix{index}"].permute(3, 2, 0, 1)
+                gain = matrix.flatten(1).norm(dim=1).clamp(min=1e-6) / SETTLED_NORM
+                convolution.weight.copy_(matrix / gain[:, None, None, None])
+                norm.weight.copy_(gain)
+                norm.bias.copy_(arrays[f"bias{index}"])
+                norm.running_var.fill_(1 - norm.eps)
+                if depthwise:
+                    depthwise[0].weight.copy_(arrays[f"depthwise{index}"].permute(2, 0, 1)[:, None])
+            net.head.weight.copy_(arrays[f"matrix{len(net.blocks)}"].permute(3, 2, 0, 1))
+            net.head.bias.copy_(arrays[f"bias{len(net.blocks)}"])
+            if net.gate is not None:
+                net.gate.weight.copy_(arrays["gate"].view_as(net.gate.weight))
+                net.gate.bias.copy_(arrays["gate_bias"])
+        return net
+
+    @torch.no_grad()
+    def unfold(self, run_batch: Callable[[], object]) -> None:
+        """Give batch normalisation the statistics of real batches, and keep the same function.
+
+        A weight file has lost them, and without them the first training step would undo it.
+        """
+        moments: dict[nn.Module, Tensor] = {block[-2]: torch.zeros(()) for block in self.blocks}
+
+        def note(norm: nn.Module, inputs: tuple[Tensor]) -> None:
+            powers = torch.stack([inputs[0], inputs[0] ** 2]).mean(dim=(1, 3, 4))
+            moments[norm] = moments[norm] + powers / MEASURED_BATCHES
+
+        self.eval()
+        hooks = [norm.register_forward_pre_hook(note) for norm in moments]
+        for _ in range(MEASURED_BATCHES):
+            run_batch()
+        for hook, (norm, (mean, square)) in zip(hooks, moments.items(), strict=True):
+            hook.remove()
+            gain = norm.weight / (norm.running_var + norm.eps).sqrt()
+            norm.bias += gain * (mean - norm.running_mean)
+            norm.running_mean.copy_(mean)
+            norm.running_var.copy_((square - mean**2).clamp(min=0))
+            norm.weight.copy_(gain * (norm.running_var + norm.eps).sqrt())
+
     def arrays(self) -> dict[str, np.ndarray]:
         """Return the weight file's arrays, with batch normalisation folded in."""
         arrays = {"strides": torch.tensor([layer[1] for layer in SHAPES[self.name]] + [1])}
@@ -98,17 +150,36 @@ class Net(nn.Module):
 def _orthogonal(matrix: Tensor) -> Tensor:
     """Return about the nearest matrix with unit singular values (Newton-Schulz)."""
     wide = matrix.shape[0] <= matrix.shape[1]
-    x = (matrix if wide else matrix.T) / (matrix.norm() + 1e-9)
+    x = ((matrix if wide else matrix.T) / (matrix.norm() + 1e-9)).bfloat16()
     for _ in range(5):
         gram = x @ x.T
-        x = 3.4445 * x + (-4.775 * gram + 2.0315 * gram @ gram) @ x
-    return x if wide else x.T
+        x = torch.addmm(x, torch.addmm(gram, gram, gram, beta=-4.775, alpha=2.0315), x, beta=3.4445)
+    return (x if wide else x.T).float()
+
+
+def add_options(parser: argparse.ArgumentParser) -> None:
+    """Add the options that the training of every network takes."""
+    parser.add_argument("--steps", type=int)
+    parser.add_argument("--rate", type=float, default=1.0, help="Less for a later round.")
+    parser.add_argument(
+        "--fine-tune",
+        action="store_true",
+        help="Without a checkpoint, start from the package's weights instead of random ones.",
+    )
 
 
 def train(
-    net: Net, loss_of_batch: Callable[[], Tensor], steps: int, work: Path, rate: float = 1.0
+    net: Net,
+    loss_of_batch: Callable[[], Tensor],
+    steps: int,
+    work: Path,
+    rate: float = 1.0,
+    *,
+    fine_tune: bool = False,
 ) -> None:
     """Fit `net`, starting from its checkpoint in `work` if there is one, and ship its weights.
+
+    With no checkpoint, `fine_tune` starts from the shipped weights.
 
     Matrices take orthogonalised momentum steps (Muon), which small networks gain much from;
     everything else takes Adam's.
@@ -117,12 +188,15 @@ def train(
     checkpoint = work / f"{net.name}.pt"
     if checkpoint.exists():
         net.load_state_dict(torch.load(checkpoint, weights_only=True))
+    elif fine_tune:
+        net.load_state_dict(Net.shipped(net.name).state_dict())
+        net.unfold(loss_of_batch)
     net.to(memory_format=torch.channels_last).train()
     matrices = [block[-3].weight for block in net.blocks]
     momenta = [torch.zeros_like(matrix) for matrix in matrices]
     others = [p for p in net.parameters() if all(p is not matrix for matrix in matrices)]
     adam = torch.optim.AdamW(others, betas=(0.9, 0.99), weight_decay=0.01, fused=True)
-    start, running = time.monotonic(), 0.0
+    start, losses = time.monotonic(), []
     for step in range(1, steps + 1):
         pace = rate * min(step / 100, 1.0, (steps + 1 - step) / (0.8 * steps))
         adam.param_groups[0]["lr"] = 4e-3 * pace
@@ -136,10 +210,10 @@ def train(
                 ahead = (matrix.grad + 0.95 * momentum).flatten(1)
                 size = 0.015 * pace * math.sqrt(max(1.0, ahead.shape[0] / ahead.shape[1]))
                 matrix.mul_(1 - 3e-4 * pace).sub_(_orthogonal(ahead).view(matrix.shape), alpha=size)
-        running += loss.item()
+        losses.append(loss.item())
         if step % 1000 == 0 or step == steps:
-            print(f"{net.name} {step} loss {running / 1000:.4f} {time.monotonic() - start:.0f} s")
-            running = 0.0
+            print(f"{net.name} {step} loss {np.mean(losses):.4f} {time.monotonic() - start:.0f} s")
+            losses.clear()
             torch.save(net.state_dict(), checkpoint.with_suffix(".part"))
             checkpoint.with_suffix(".part").replace(checkpoint)
     np.savez_compressed(WEIGHTS / f"{net.name}.npz", **net.arrays())

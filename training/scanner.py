@@ -3,6 +3,7 @@
 import argparse
 import math
 from pathlib import Path
+from typing import NamedTuple
 
 import cv2
 import numpy as np
@@ -12,18 +13,31 @@ from torch.nn.functional import smooth_l1_loss, softplus
 
 from face_detection_situated.base.arrays import Floats
 from face_detection_situated.base.compiled import kernel
-from face_detection_situated.detection.candidates import HEIGHT, SCORE, WIDTH, Candidates, X, Y
+from face_detection_situated.detection.candidates import HEIGHT, SCORE, WIDTH, X, Y
 from training import patches
-from training.corpus import SURE, Corpus
-from training.networks import Net, train
+from training.corpus import Corpus
+from training.labels import SURE, Labels
+from training.networks import Net, add_options, train
 
 SIDE, CELLS, BATCH = 48, 6, 128
 FACE_SHARE = 0.6  # of patches; every patch holds background too
 NARROWEST, WIDEST = 5.0, 13.0
+STEPS = 60_000
+
+
+class Place(NamedTuple):
+    """Where a patch is cut, as `patches.render` takes it."""
+
+    owner: int
+    subject: int
+    x: float
+    y: float
+    step: float
+    turn: float
 
 
 @kernel
-def _targets(faces: Candidates, targets: Floats) -> None:
+def _targets(faces: Labels, targets: Floats) -> None:
     """Give each cell a class (1 face, 0 background, -1 neither), an offset and a size."""
     targets[:] = 0
     for face in range(len(faces)):
@@ -52,31 +66,43 @@ class Batches:
         self._owners, self._faces, chance = corpus.sure_faces()
         self._chance = np.cumsum(chance)
         self._areas = np.cumsum([min(photo.size, 300_000) for photo in corpus.photos])
-        self._hard: list[tuple[int, float, float, float]] = []
+        self._hard: list[Place] = []
 
-    def _place(self, slot: int) -> tuple[int, float, float, float]:
+    def _face_places(self, count: int) -> list[Place]:
+        random, places = self._random, []
+        drawn = np.searchsorted(self._chance, random.random(count) * self._chance[-1])
+        owners, faces = self._owners[drawn], self._faces[drawn]
+        turns = patches.draw_face_turns(random, faces)
+        steps = faces[:, WIDTH] / (NARROWEST * (WIDEST / NARROWEST) ** random.random(count))
+        centres = faces[:, X : Y + 1] + random.uniform(-4, 4, (count, 2)) * steps[:, None]
+        views = np.column_stack([centres, steps, turns]).tolist()
+        for owner, face, view in zip(owners.tolist(), faces, views, strict=True):
+            subject = int((self._corpus.faces[owner][:, X] == face[X]).argmax())
+            places.append(Place(owner, subject, *view))
+        return places
+
+    def _other_place(self, slot: int, turn: float) -> Place:
         random = self._random
-        if slot < FACE_SHARE * BATCH:
-            face = np.searchsorted(self._chance, random.random() * self._chance[-1])
-            _, x, y, width = self._faces[face, :4].tolist()
-            step = width / (NARROWEST * (WIDEST / NARROWEST) ** random.random())
-            x, y = x + random.uniform(-4, 4) * step, y + random.uniform(-4, 4) * step
-            return int(self._owners[face]), x, y, step
-        if slot % 3 == 0 and len(self._hard) > 1000:
+        if slot % 2 == 0 and len(self._hard) > 1000:
             return self._hard[random.integers(len(self._hard))]
         owner = int(np.searchsorted(self._areas, random.random() * self._areas[-1]))
         height, width = self._corpus.photos[owner].shape[:2]
         x, y = random.uniform(0.05, 0.95) * width, random.uniform(0.05, 0.95) * height
-        return owner, x, y, 0.8 * 5 ** random.random()
+        return Place(owner, -1, x, y, 0.8 * 8 ** random.random(), turn)
 
     def loss(self) -> Tensor:
         """Return the loss on a new batch, and remember the places that fooled the network."""
         pixels = np.empty((BATCH, SIDE, SIDE, 3), np.uint8)
         targets = np.empty((BATCH, CELLS, CELLS, 5), np.float32)
-        places = [self._place(slot) for slot in range(BATCH)]
-        for (owner, x, y, step), patch, target in zip(places, pixels, targets, strict=True):
+        places = self._face_places(round(FACE_SHARE * BATCH))
+        turns = patches.draw_turns(self._random, BATCH - len(places)).tolist()
+        places += [self._other_place(slot, turn) for slot, turn in enumerate(turns)]
+        for (owner, *view), patch, target in zip(places, pixels, targets, strict=True):
             photo, faces = self._corpus.photos[owner], self._corpus.faces[owner]
-            moved = patches.render(photo, faces, x, y, step, 9.0, 0.7, patches.NOISE, patch, SIDE)
+            mirrored = self._random.random() < 0.5
+            moved = patches.render(
+                photo, faces, *view, mirrored, 9.0, 0.7, patches.NOISE, patch, SIDE
+            )
             _targets(moved, target)
         outputs, gate = self._net(torch.from_numpy(pixels))
         outputs, wanted = outputs.permute(0, 2, 3, 1), torch.from_numpy(targets)
@@ -97,13 +123,14 @@ def main() -> None:
     """Train the scanner and write its weights into the package."""
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("work", type=Path)
-    parser.add_argument("--steps", type=int, default=60_000)
+    add_options(parser)
     args = parser.parse_args()
     cv2.setNumThreads(1)
     torch.manual_seed(1)
     patches.seed(1)
     net = Net("scanner")
-    train(net, Batches(Corpus.load(args.work), net).loss, args.steps, args.work)
+    batches = Batches(Corpus.load(args.work), net)
+    train(net, batches.loss, args.steps or STEPS, args.work, args.rate, fine_tune=args.fine_tune)
 
 
 if __name__ == "__main__":
