@@ -134,7 +134,7 @@ class Corpus:
         eyes = (rows[:, LANDMARKS + 2] - rows[:, LANDMARKS]) / rows[:, WIDTH]
         chance = np.clip((room - 1) / 3, 0.15, 1).astype(np.float64)
         chance *= np.where(eyes < 0.33, 2.0, 1.0) * np.clip(rows[:, WIDTH] / 20, 0, 1)
-        chance *= np.interp(rows[:, SCORE], [SURE, 0.7, 0.83, 0.9], [0.5, 1.5, 1.5, 0.8])
+        chance *= np.interp(rows[:, SCORE], [SURE, 0.7, 0.78, 0.85], [1.5, 1.8, 1.2, 0.7])
         return owners, rows, chance / chance.sum()
 
 

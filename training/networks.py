@@ -3,13 +3,14 @@
 import argparse
 import math
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from pathlib import Path
 
 import numpy as np
 import torch
 from torch import Tensor, nn
 
+from face_detection_situated.base.arrays import Floats
 from face_detection_situated.base.simd.floats import DARK_OFFSET
 from face_detection_situated.detection.cascade.network import WEIGHTS, read_weights
 
@@ -33,9 +34,9 @@ SHAPES = {
     ],
 }
 OUTPUTS = 32
-# The length at which training leaves each output's weights. Muon's steps have a fixed size, so
-# weights that are read back must be this long to move at the usual pace.
-SETTLED_NORM = 2.5
+# The length given to each output's weights when they are read back. Muon's steps have a fixed size,
+# so it sets their pace. Training at the full rate leaves them about 1.5 long.
+START_NORM = 2.5
 MEASURED_BATCHES = 20  # for the statistics of batch normalisation
 
 
@@ -86,13 +87,18 @@ class Net(nn.Module):
     @classmethod
     def shipped(cls, name: str) -> "Net":
         """Return the network that computes what the package's weight file does."""
+        return cls.from_arrays(name, read_weights(name))
+
+    @classmethod
+    def from_arrays(cls, name: str, weights: Mapping[str, Floats]) -> "Net":
+        """Return the network that computes what a weight file's arrays do."""
         net = cls(name).eval()
-        arrays = {key: torch.from_numpy(value) for key, value in read_weights(name).items()}
+        arrays = {key: torch.from_numpy(value) for key, value in weights.items()}
         with torch.no_grad():
             for index, block in enumerate(net.blocks):
                 *depthwise, convolution, norm, _ = block
                 matrix = arrays[f"matrix{index}"].permute(3, 2, 0, 1)
-                gain = matrix.flatten(1).norm(dim=1).clamp(min=1e-6) / SETTLED_NORM
+                gain = matrix.flatten(1).norm(dim=1).clamp(min=1e-6) / START_NORM
                 convolution.weight.copy_(matrix / gain[:, None, None, None])
                 norm.weight.copy_(gain)
                 norm.bias.copy_(arrays[f"bias{index}"])
@@ -164,7 +170,7 @@ def add_options(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--fine-tune",
         action="store_true",
-        help="Without a checkpoint, start from the package's weights instead of random ones.",
+        help="Start from the package's weights, or midway between them and the checkpoint.",
     )
 
 
@@ -179,7 +185,8 @@ def train(
 ) -> None:
     """Fit `net`, starting from its checkpoint in `work` if there is one, and ship its weights.
 
-    With no checkpoint, `fine_tune` starts from the shipped weights.
+    `fine_tune` starts from the package's weights, or midway between them and the checkpoint, which
+    brings back what a round at a high rate forgot.
 
     Matrices take orthogonalised momentum steps (Muon), which small networks gain much from;
     everything else takes Adam's.
@@ -188,8 +195,11 @@ def train(
     checkpoint = work / f"{net.name}.pt"
     if checkpoint.exists():
         net.load_state_dict(torch.load(checkpoint, weights_only=True))
-    elif fine_tune:
-        net.load_state_dict(Net.shipped(net.name).state_dict())
+    if fine_tune:
+        weights = read_weights(net.name)
+        if checkpoint.exists():
+            weights = {key: (weights[key] + own) / 2 for key, own in net.arrays().items()}
+        net.load_state_dict(Net.from_arrays(net.name, weights).state_dict())
         net.unfold(loss_of_batch)
     net.to(memory_format=torch.channels_last).train()
     matrices = [block[-3].weight for block in net.blocks]

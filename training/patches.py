@@ -21,10 +21,10 @@ from training.labels import MIRRORED_POINTS, Labels, face_rolls
 _MIRRORED = tuple(MIRRORED_POINTS)
 NOISE = np.random.default_rng(0).standard_normal(1 << 17).astype(np.float32)
 MAX_ROLL = math.radians(58)  # faces are shown rolled by up to this
-ROLLED_SHARE = 0.3  # of patches are turned evenly over that range, and the others slightly
+ROLLED_SHARE = 0.22  # of patches are turned evenly over that range, and the others slightly
 SLIGHT_TURN = 0.13  # radians, as a standard deviation
 COARSE_STEP = 1.6  # photo pixels a patch pixel, from which one sample would alias
-MASKED_SHARE = 0.07  # of faces have a mask drawn on them
+MASKED_SHARE = 0.04  # of faces have a mask drawn on them
 MASK_COLOURS = np.array(  # BGR
     [(225, 225, 225), (225, 195, 150), (200, 170, 120), (190, 200, 160), (35, 32, 32)], np.float32
 )

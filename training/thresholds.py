@@ -53,8 +53,9 @@ from training.networks import Net
 from training.teachers import YUNET_FILE, Teachers
 
 # The share of the findable faces that each threshold may lose. More is faster.
-LOSSES = {"gate": 0.004, "proposal": 0.012, "sieve": 0.004, "verifier": 0.001}
-FINDABLE = 0.5  # the verifier's score on a face's true box
+LOSSES = {"gate": 0.004, "proposal": 0.012, "sieve": 0.006, "verifier": 0.004}
+FINDABLE = 0.7  # the verifier's score on a face's true box
+FAINTEST = 1e-4  # a lower score is as good as none
 FALSE_ALARM_SHARE = 0.5  # of whole-frame YuNet's
 SCALES = (0.8, 2.0)  # by which a stored photo is enlarged
 PORTRAIT = 0.3  # a face this share of its photo's width is unlike a robot's view
@@ -156,8 +157,10 @@ class Fit:
             if len(scene.rows):
                 pyramid, _ = scene.search(self._cascade)
                 results = network.verify(scene.image, pyramid, scene.rows)
-                false = scene.false(results, self._teachers if checked else None)
-                true = fitting.matching(results, scene.faces).any(axis=1) & ~false
+                # Where YuNet sees nothing, it gives no box.
+                boxes = np.where(results[:, [WIDTH]] > 0, results, scene.rows)
+                false = scene.false(boxes, self._teachers if checked else None)
+                true = fitting.matching(boxes, scene.faces).any(axis=1) & ~false
                 evidence = fitting.evidence(results, scene.rows, pyramid.smallest_size)
                 terms.append(evidence[true | false])
                 truths.append(true[true | false])
@@ -166,7 +169,9 @@ class Fit:
     def _run(self, stage: Stage, overlap: float) -> list[Candidates]:
         return [
             non_maximum_suppression(
-                stage.apply(scene.image, scene.search(self._cascade)[0], scene.rows), 0.0, overlap
+                stage.apply(scene.image, scene.search(self._cascade)[0], scene.rows),
+                FAINTEST,
+                overlap,
             )
             for scene in self._scenes
         ]

@@ -68,9 +68,9 @@ RECIPES = {
         patch=48,
         shift=0.07,
         scale=0.12,
-        landmark_weight=0.4,
-        angle_weight=0.15,
-        toppled=3,
+        landmark_weight=0.3,
+        angle_weight=0.07,
+        toppled=2,
         mined_score=mining.BY_VERIFIER,
         steps=90_000,
     ),
@@ -88,7 +88,7 @@ class Batches:
         self._hardness = negatives[:, recipe.mined_score].astype(np.float64)
         # Small boxes are most of the negatives. Left so, sharpness would be a sign of a face.
         sizes = np.sqrt(negatives[:, WIDTH] * negatives[:, HEIGHT])
-        self._weights = np.clip(sizes / LARGE, 0.5, 1.3)
+        self._weights = np.clip(sizes / LARGE, 0.75, 1.3)
         self._queue = np.zeros(0, np.int64)
 
     def _draw_negatives(self) -> Indices:
@@ -174,7 +174,7 @@ class Batches:
         self._hardness[negatives] = outputs[-len(negatives) :, SCORE].detach().sigmoid().numpy()
         # The teachers' doubtful faces are sometimes not faces, so they get softer targets.
         truth = torch.zeros(BATCH)
-        truth[:FACES] = torch.from_numpy(np.interp(wanted[:, SCORE], [SURE, 0.75], [0.65, 1.0]))
+        truth[:FACES] = torch.from_numpy(np.interp(wanted[:, SCORE], [SURE, 0.68], [0.85, 1.0]))
         loss = binary_cross_entropy_with_logits(outputs[:, SCORE], truth)
         targets, weights = np.zeros((2, FACES, outputs.shape[1]), np.float32)
         targets[:, X:COLUMNS] = wanted[:, X:COLUMNS]
