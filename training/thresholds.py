@@ -53,7 +53,7 @@ from training.networks import Net
 from training.teachers import YUNET_FILE, Teachers
 
 # The share of the findable faces that each threshold may lose. More is faster.
-LOSSES = {"gate": 0.004, "proposal": 0.012, "sieve": 0.006, "verifier": 0.004}
+LOSSES = {"gate": 0.004, "proposal": 0.012, "sieve": 0.006, "verifier": 0.01}
 FINDABLE = 0.7  # the verifier's score on a face's true box
 FAINTEST = 1e-4  # a lower score is as good as none
 FALSE_ALARM_SHARE = 0.5  # of whole-frame YuNet's
