@@ -37,7 +37,28 @@ OUTPUTS = 32
 # The length given to each output's weights when they are read back. Muon's steps have a fixed size,
 # so it sets their pace. Training at the full rate leaves them about 1.5 long.
 START_NORM = 2.5
+# The kernels round features to a fixed step. The scanner's are small, so its file doubles them.
+FEATURE_GAINS = {"scanner": 2}
 MEASURED_BATCHES = 20  # for the statistics of batch normalisation
+
+
+def _amplified(arrays: Mapping[str, np.ndarray], gain: float) -> dict[str, np.ndarray]:
+    """Return a weight file's arrays with `gain` times the hidden features, and the same outputs."""
+    head = len(arrays["strides"]) - 1
+    gains = {f"bias{index}": gain for index in range(head)}
+    gains |= {"matrix0": gain, f"matrix{head}": 1 / gain, "gate": 1 / gain}
+    return {key: value * gains.get(key, 1) for key, value in arrays.items()}
+
+
+def _as_trained(name: str) -> dict[str, np.ndarray]:
+    arrays = read_weights(name)
+    return _amplified(arrays, 1 / float(arrays.pop("feature_gain", 1)))
+
+
+def ship(name: str, arrays: Mapping[str, np.ndarray]) -> None:
+    """Write a network's arrays into the package."""
+    gain = FEATURE_GAINS.get(name, 1)
+    np.savez_compressed(WEIGHTS / f"{name}.npz", **_amplified(arrays, gain), feature_gain=gain)
 
 
 class _Depthwise(nn.Conv2d):
@@ -87,7 +108,7 @@ class Net(nn.Module):
     @classmethod
     def shipped(cls, name: str) -> "Net":
         """Return the network that computes what the package's weight file does."""
-        return cls.from_arrays(name, read_weights(name))
+        return cls.from_arrays(name, _as_trained(name))
 
     @classmethod
     def from_arrays(cls, name: str, weights: Mapping[str, Floats]) -> "Net":
@@ -196,7 +217,7 @@ def train(
     if checkpoint.exists():
         net.load_state_dict(torch.load(checkpoint, weights_only=True))
     if fine_tune:
-        weights = read_weights(net.name)
+        weights = _as_trained(net.name)
         if checkpoint.exists():
             weights = {key: (weights[key] + own) / 2 for key, own in net.arrays().items()}
         net.load_state_dict(Net.from_arrays(net.name, weights).state_dict())
@@ -226,4 +247,4 @@ def train(
             losses.clear()
             torch.save(net.state_dict(), checkpoint.with_suffix(".part"))
             checkpoint.with_suffix(".part").replace(checkpoint)
-    np.savez_compressed(WEIGHTS / f"{net.name}.npz", **net.arrays())
+    ship(net.name, net.arrays())
