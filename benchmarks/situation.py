@@ -100,7 +100,7 @@ def rolled_heads() -> None:
     """Print how many real faces are found in time when their image is rolled either way."""
     detector, peer = Detector(), whole_frame_yunet(YUNET)
     print("\n| Roll | Faces | Found within 2 s | False alarms | YuNet x1 |\n" + "| --- " * 5 + "|")
-    for degrees in (0, 45, 60, 90):
+    for degrees in (0, 45, 60, 90, 180):
         counts = np.zeros(4, int)
         for example, sign in zip(read_examples(DATA / "rgbd_people"), itertools.cycle((1, -1))):
             image = example.frame().image

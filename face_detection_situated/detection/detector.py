@@ -20,7 +20,7 @@ from face_detection_situated.detection.cascade.selection import veto
 from face_detection_situated.detection.face import SURE, Face
 from face_detection_situated.detection.models import DEFAULT_MODEL, load_model
 from face_detection_situated.detection.placement import placed_faces
-from face_detection_situated.detection.schedule import EVERYWHERE, SIDEWAYS, ScanSchedule
+from face_detection_situated.detection.schedule import EVERYWHERE, ROLLS, ScanSchedule
 from face_detection_situated.detection.upright import Upright, quarter_turns
 from face_detection_situated.geometry.camera import Camera
 from face_detection_situated.search.constraints import (
@@ -132,7 +132,7 @@ class Detector:
     def warm_up(self) -> None:
         """Load or compile all the machine code now, so that the first real frame is not late."""
         hint = np.array([(16, 16, 16, 16, UNEXPECTED)], np.float32)
-        rolled = dict.fromkeys(SIDEWAYS, ScanSchedule(hint))
+        rolled = dict.fromkeys(ROLLS, ScanSchedule(hint))
         schedule = ScanSchedule(hint, 1, ChangeMap(), EVERYWHERE, rolled)
         frame = Frame(np.zeros((32, 32, 3), np.uint8), Camera(32, 32, 32, 32, 16, 16))
         space, rows = self.search_space(frame), np.full((1, COLUMNS), 16, np.float32)

@@ -68,9 +68,9 @@ def is_flat(frame: Frame, face: Face, reach: float = 1.5) -> bool:
 
 
 def edge_margin(face: Face, camera: Camera) -> float:
-    """Return the pixels between a box and the image's nearest edge; negative if that cuts it."""
+    """Return the sizes between a box and the image's nearest edge; negative if that cuts it."""
     left, top, width, height = face.box
-    return min(left, top, camera.width - left - width, camera.height - top - height)
+    return min(left, top, camera.width - left - width, camera.height - top - height) / face.size
 
 
 def is_piece_of_picture(space: SearchSpace, face: Face) -> bool:

@@ -24,7 +24,7 @@ _OVERLAP = 0.02
 
 Stretch = tuple[float, float]  # (start, length) of phases. It wraps round
 EVERYWHERE, NOWHERE = (0.0, 1.0), (0.0, -1.0)
-SIDEWAYS = (1, 3)  # the clockwise quarter turns of a head that lies on its side
+ROLLS = (1, 3, 2)  # clockwise quarter turns: the ways in which a head may lie
 HINT_X, HINT_Y, HINT_WIDTH, HINT_HEIGHT, HINT_DEMAND = range(5)
 NO_HINTS = np.zeros((0, 5), np.float32)
 

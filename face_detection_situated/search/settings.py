@@ -32,7 +32,7 @@ class Settings(Options):
         0.17, "Most seconds between the tracker's searches for new faces.", (0, 2)
     )
     sweep_period: float = option(
-        0.9, "Seconds over which the tracker searches what the constraints exclude.", (0, 60)
+        0.9, "Seconds over which the tracker searches what is excluded or unchanged.", (0, 60)
     )
     track_timeout: float = option(1.0, "Seconds for which an unseen face keeps its id.", (0, 60))
 

@@ -30,6 +30,7 @@ NO_EVIDENCE = -2.0  # in place of a correlation
 
 ROUTINE_PERIOD, MEMORY = 0.5, 60.0  # seconds: between looks at tracked faces; of a picture's place
 SAME_PLACE, SAME_SIZE = 0.6, 1.7  # in sizes of the picture's face; a ratio
+AT_EDGE = 0.25  # sizes
 
 
 @inlined
@@ -147,9 +148,7 @@ class MappedPictures:
         match, depth = best_match(view, image, face.box, enough, space.situation)
         if match < enough:
             # The image's edge may leave too little of a known picture to compare.
-            return (
-                bool(known) and match == NO_EVIDENCE and edge_margin(face, camera) < face.size / 4
-            )
+            return bool(known) and match == NO_EVIDENCE and edge_margin(face, camera) < AT_EDGE
         ray = camera.rays(face.centre)[0]
         point = transform(pose, ray * depth / ray[2])
         self._known = [each for each in self._known if each not in known]

@@ -9,7 +9,7 @@ from face_detection_situated.detection.cascade.changes import ChangeMap
 from face_detection_situated.detection.schedule import (
     EVERYWHERE,
     NO_HINTS,
-    SIDEWAYS,
+    ROLLS,
     ScanSchedule,
 )
 from face_detection_situated.detection.upright import quarter_turns, roll_of
@@ -21,6 +21,7 @@ from face_detection_situated.tracking.track import Track
 MAX_SCAN_FRAMES = 3  # however fast the camera, a new face waits no longer
 # Quarter turns. A head goes to all networks within this of its roll, which landmarks understate.
 MAX_ROLL = 70 / 90
+ROLL_PERIOD = 0.67  # sweep periods between the searches for one of `ROLLS` and the next
 
 
 class Planner:
@@ -28,14 +29,14 @@ class Planner:
 
     Every frame checks the known faces, and one in each `scan_period` is scanned where it has
     changed. Those frames also sweep the whole image between them, once in each `sweep_period`.
-    As often it is searched for heads that lie on one side, left and right in turn.
+    Within two such periods it is also searched for heads that lie each way.
     """
 
     def __init__(self) -> None:
         self._changes = ChangeMap()
         self._waited, self._frames = 0.0, 0  # since the last scan
-        self._swept = self._side_due = 0.0  # in sweep periods
-        self._side = 0
+        self._swept = self._roll_due = 0.0  # in sweep periods
+        self._roll = 0
 
     def schedule(
         self,
@@ -57,10 +58,10 @@ class Planner:
         share = min(waited / max(settings.sweep_period, 1e-9), 1.0)
         schedule.changes = self._changes
         schedule.sweep = EVERYWHERE if wary else (self._swept, share)
-        self._swept, self._side_due = (self._swept + share) % 1, self._side_due + share
-        if self._side_due + share > 1:  # the next scan would come too late
-            self._side_due, self._side = 0.0, 1 - self._side
-            by_roll.setdefault(SIDEWAYS[self._side], ScanSchedule(NO_HINTS)).sweep = EVERYWHERE
+        self._swept, self._roll_due = (self._swept + share) % 1, self._roll_due + share
+        if self._roll_due + share > ROLL_PERIOD:  # the next scan would come too late
+            self._roll_due, self._roll = 0.0, (self._roll + 1) % len(ROLLS)
+            by_roll.setdefault(ROLLS[self._roll], ScanSchedule(NO_HINTS)).sweep = EVERYWHERE
         return schedule
 
 

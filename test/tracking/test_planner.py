@@ -97,7 +97,7 @@ def searched(monkeypatch):
 def test_a_still_room_gets_only_the_sweeps(detector, searched):
     image = shot([person(2, 0)]).frame.image
     play(detector, [CAMERAS["noise"](image, index) for index in range(91)])
-    assert sum(searched) < 11  # of 31 scans and 3 searches for rolled heads
+    assert sum(searched) < 12  # of 31 scans and 5 searches for rolled heads
 
 
 def rolled(degrees, size=0.3):
@@ -113,7 +113,7 @@ def rolled(degrees, size=0.3):
     return image, (200 - side / 2, 110 - side / 2, side, side)
 
 
-@pytest.mark.parametrize("degrees", [60, -60, 90, -90, 110])
+@pytest.mark.parametrize("degrees", [60, -60, 90, -90, 110, 160])
 @pytest.mark.parametrize(("rate", "before"), [(30, 1), (30, 30), (5, 3)])
 def test_a_rolled_head_is_found_within_two_seconds(detector, degrees, rate, before):
     image, box = rolled(degrees)

@@ -35,8 +35,7 @@ PROPOSAL_THRESHOLD = float(read_weights("thresholds")["proposal_threshold"])
 LOOSE_OVERLAP = 0.55  # rough boxes are merged cautiously, as they may be neighbours in a crowd
 KEPT_PIXELS = 8 << 20  # bytes of pyramids kept for other sizes and cameras
 BATCH = 24  # faces confirmed at a time
-# Few heads lie on their side, so such a face needs more evidence than an upright one.
-ROLLED_PRIOR = EvidenceWeights(own=1.0, earlier=0.0, size=0.0, bias=-1.0)
+ROLLED_PRIOR = -2.0  # log odds. Few people lie down, so a rolled face needs more evidence
 
 
 @dataclass(frozen=True)
@@ -83,7 +82,8 @@ class Cascade:
         turns: int = 0,
     ) -> None:
         """With `turns`, the stages are for heads rolled clockwise by so many quarter turns."""
-        self.stages, self.proposal_threshold, self._turns = stages, proposal_threshold, turns
+        self.stages, self.proposal_threshold = stages, proposal_threshold
+        self.prior = ROLLED_PRIOR if turns else 0.0
         self._proposals = ProposalNetwork(turns)
         self._pyramids: dict[object, Pyramid] = {}
         self._rolled: dict[int, Cascade] = {}
@@ -179,6 +179,8 @@ class Cascade:
         if not len(rows):
             return rows
         rows = self.stages[-1].apply(image, pyramid, rows)
-        if self._turns:
-            weigh(rows, rows, tuple(ROLLED_PRIOR), pyramid.smallest_size)
+        if self.prior:
+            weigh(
+                rows, rows, tuple(EvidenceWeights(1.0, 0.0, 0.0, self.prior)), pyramid.smallest_size
+            )
         return non_maximum_suppression(rows, threshold, OVERLAP)

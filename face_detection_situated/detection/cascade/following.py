@@ -28,7 +28,7 @@ if TYPE_CHECKING:
     from face_detection_situated.detection.cascade.cascade import Cascade
 
 KNOWN_SCORE = 0.9  # stands in for a proposal's, where the tracker expects a face
-EAR_SIZE, EAR_REACH = 0.8, 0.7  # at most, in heights of the face
+EAR_SIZE, EAR_REACH, SAME_HEAD = 0.8, 0.7, 0.25  # at most, in heights of the face
 
 
 def follow(
@@ -66,8 +66,9 @@ def follow(
         pyramid.clear()
     found = upright = faces(cascade, schedule)
     for turns, own in schedule.rolled.items():
-        rolled = faces(cascade.rolled(turns), own)
-        _drop_ears(rolled, upright)
+        networks = cascade.rolled(turns)
+        rolled = faces(networks, own)
+        _settle(rolled, upright, networks.prior)
         found = _merged(found, rolled, threshold)
     return found
 
@@ -79,14 +80,22 @@ def _merged(first: Candidates, second: Candidates, threshold: float) -> Candidat
 
 
 @kernel
-def _drop_ears(rolled: Candidates, upright: Candidates) -> None:
-    """Zero the score of each small or doubtful rolled face on a better upright one: its ear."""
-    for ear in rolled:
+def _settle(rolled: Candidates, upright: Candidates, prior: float) -> None:
+    """Zero the worse score where a rolled and an upright face lie on one head.
+
+    A small or doubtful rolled face on a better upright one is its ear. Between two sure readings
+    the `prior`, in log odds, does not count: the better fit has the better landmarks.
+    """
+    for own in rolled:
         for head in upright:
-            near = math.hypot(ear[X] - head[X], ear[Y] - head[Y]) < EAR_REACH * head[HEIGHT]
-            lesser = ear[WIDTH] < EAR_SIZE * head[HEIGHT] or ear[SCORE] < SURE
-            if near and lesser and head[SCORE] >= min(ear[SCORE], SURE):
-                ear[SCORE] = 0
+            gap = math.hypot(own[X] - head[X], own[Y] - head[Y]) / head[HEIGHT]
+            if gap > EAR_REACH:
+                continue
+            if own[WIDTH] < EAR_SIZE * head[HEIGHT] or own[SCORE] < SURE:
+                own[SCORE] *= head[SCORE] < min(own[SCORE], SURE)
+            elif gap < SAME_HEAD:
+                odds = own[SCORE] * (1 - head[SCORE]) / (head[SCORE] * (1 - own[SCORE]))
+                head[SCORE] *= odds < math.exp(prior)
 
 
 @kernel
