@@ -1,6 +1,9 @@
 """Searching only what has changed saves time, and hides nobody."""
 
 import math
+import os
+import subprocess
+import sys
 from dataclasses import replace
 
 import cv2
@@ -156,3 +159,19 @@ def test_the_yunet_model_finds_a_rolled_head(yunet):
     image, box = rolled(-90)
     (face,) = play(Detector(yunet), [image] * 2 * RATE)[-1]
     assert matches(face, box) and 90 * roll_of(face) == pytest.approx(-90, abs=20)
+
+
+def test_no_kernel_is_left_to_compile_after_the_warm_up():
+    code = """
+import numba.core.dispatcher
+from scenes import changed, person, shot
+from face_detection_situated import Detector, Frame, Tracker
+frame, detector = shot([person(2, 0)]).frame, Detector()
+detector.warm_up()
+numba.core.dispatcher.Dispatcher.compile = None
+for each in (frame, changed(frame, depth=None), Frame(frame.image)):
+    tracker = Tracker(detector)
+    assert detector.detect(each) and all(tracker.update(each) for _ in range(60))
+"""
+    paths = {"PYTHONPATH": os.pathsep.join(sys.path)}
+    subprocess.run([sys.executable, "-c", code], env=os.environ | paths, check=True)

@@ -58,7 +58,9 @@ def follow(
         rows = networks.refine(
             image, pyramid, networks.propose(pyramid, space, own, known), threshold
         )
-        return _merged(known, networks.confirm(image, pyramid, rows, threshold), threshold)
+        # In a still scene a false face stays, so a new one that is rolled must be sure.
+        least = threshold if networks is cascade else max(threshold, SURE)
+        return _merged(known, networks.confirm(image, pyramid, rows, least), threshold)
 
     if schedule.seeks_new_faces:
         pyramid.fill(image)
