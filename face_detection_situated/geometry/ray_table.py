@@ -30,4 +30,4 @@ def ray_table(camera: Camera) -> tuple[Floats, float]:
     with np.errstate(all="ignore"):
         table = np.column_stack([rays, (mean + spread) ** -0.5, (mean - spread) ** -0.5])
     table[~np.isfinite(table).all(axis=1)] = np.nan
-    return table.astype(np.float32).reshape(rows, columns, 5), spacing
+    return np.ascontiguousarray(table, np.float32).reshape(rows, columns, 5), spacing

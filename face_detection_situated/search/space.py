@@ -23,7 +23,7 @@ from face_detection_situated.search.settings import Settings
 from face_detection_situated.search.subject import BoxFit, height_density
 
 _NOTHING = frozen(np.zeros((0, 0), np.float32))
-_NO_RAYS = frozen(np.full((2, 2, 5), np.nan, np.float32)), 1.0
+_NO_RAYS = np.full((2, 2, 5), np.nan, np.float32), 1.0
 _NO_ROOM = _NOTHING, (0.0, 0.0, 0.0)
 _NO_DEPTH = _NOTHING, frozen(np.zeros((0, 0), np.uint16))
 
