@@ -19,6 +19,8 @@ from face_detection_situated.simulation.rendering import rooms
 from face_detection_situated.simulation.rendering.boards import held_views
 from face_detection_situated.simulation.rendering.shots import shoot
 
+pytestmark = pytest.mark.slow
+
 MOUNT = ["--method", "mount", "--size", FLOOR_BOARD.size, "--square", FLOOR_BOARD.square]
 
 
@@ -43,7 +45,6 @@ def record_bag(path, stops, pictures):
     return path
 
 
-@pytest.mark.slow
 def test_a_folder_gives_a_standard_file_and_the_old_one_is_kept(fds, folder, tmp_path):
     out, plot = tmp_path / "camera.yaml", tmp_path / "residuals.png"
     out.write_text("the first")
@@ -71,7 +72,6 @@ def test_a_folder_gives_a_standard_file_and_the_old_one_is_kept(fds, folder, tmp
     assert cv2.imread(str(plot)).std() > 10
 
 
-@pytest.mark.slow
 def test_a_video_and_a_bag_serve_as_well(fds, tmp_path):
     video = cv2.VideoWriter(str(tmp_path / "v.avi"), cv2.VideoWriter.fourcc(*"MJPG"), 5, (640, 480))
     for image in images():
@@ -121,7 +121,6 @@ def test_depth_files_give_a_mount(fds, tmp_path):
         (["--residuals", "plot.txt"], "end its name"),
     ],
 )
-@pytest.mark.slow
 def test_a_refusal_names_the_cause_and_writes_nothing(refused, folder, tmp_path, options, cause):
     assert cause in refused("calibrate", folder, "--out", tmp_path / "camera.yaml", *options)
     assert not (tmp_path / "camera.yaml").exists()
@@ -135,7 +134,6 @@ def test_bad_paths_are_named(refused, folder, tmp_path):
     assert "not an image, a video or a bag" in refused("calibrate", tmp_path / "text.mp4")
 
 
-@pytest.mark.slow
 def test_a_stereo_pairs_folder_is_not_taken_for_one_camera(refused, data):
     assert "different cameras" in refused("calibrate", data / "chessboard")
 

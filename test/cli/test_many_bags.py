@@ -10,6 +10,8 @@ from scenes import SMALL, person, shot, write_bag
 from face_detection_situated.cli.main import main
 from face_detection_situated.ros.bags import run as running
 
+pytestmark = pytest.mark.slow
+
 FRAMES = [shot([person(2, 0.2)], SMALL, stamp=100 + i / 10).frame for i in range(3)]
 
 

@@ -14,6 +14,8 @@ from face_detection_situated.calibration.targetless.vanishing import refocused
 from face_detection_situated.geometry.poses import from_angles
 from face_detection_situated.simulation.rendering.boards import degraded, photograph_sheet
 
+pytestmark = pytest.mark.slow
+
 PIXELS = np.mgrid[60:581:65, 50:431:63].reshape(2, -1).T
 
 
@@ -36,7 +38,6 @@ def folders(tmp_path):
     return [tmp_path / name for name in series()]
 
 
-@pytest.mark.slow
 def test_the_three_methods_together_write_a_usable_file(fds, folders, tmp_path):
     grid, drive, rectangles = folders
     options = ["--grid", grid, "--drive", drive, "--out", tmp_path / "camera.yaml", "--json"]
@@ -73,7 +74,6 @@ def test_a_longer_focal_length_keeps_the_bend_in_pixels():
     assert refocused(CAMERA, 1.7).project(rays * (1, 1, 1.7)) == pytest.approx(PIXELS, abs=1e-4)
 
 
-@pytest.mark.slow
 def test_a_shape_that_is_no_rectangle_is_left_out():
     paper = np.full((420, 594), 110, np.uint8)
     cv2.fillConvexPoly(paper, np.array([(120, 10), (590, 10), (470, 410), (5, 410)]), 230)

@@ -11,6 +11,8 @@ pytest.importorskip("rclpy", reason="ROS 2 is not installed; .ci/install gets it
 
 from face_detection_situated.base.startup import NODES
 
+pytestmark = pytest.mark.slow
+
 PACKAGE = "face_detection_situated"
 ON_IMPORT = """
 import signal, sys
