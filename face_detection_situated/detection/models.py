@@ -11,7 +11,7 @@ from face_detection_situated.base.errors import InputError
 from face_detection_situated.base.options import Options, option
 from face_detection_situated.detection.candidates import Candidates, EvidenceWeights
 from face_detection_situated.detection.cascade.cascade import Cascade, Stage
-from face_detection_situated.detection.cascade.network import WEIGHTS, read_weights
+from face_detection_situated.detection.cascade.network import FITTED, WEIGHTS, read_weights
 from face_detection_situated.detection.cascade.tile_networks import TileNetwork, YuNetTiles
 from face_detection_situated.detection.face import SURE
 from face_detection_situated.detection.schedule import ScanSchedule
@@ -95,13 +95,12 @@ def load_model(name: str) -> Model:
 
         return WindowModel({view: read_weights(file) for view, file in WINDOW_MODELS[name].items()})
     yunet = _yunet_file(name)
-    fitted = read_weights("thresholds")  # as `python -m training.thresholds` wrote it
 
     def weights(stage: str) -> EvidenceWeights:
-        return EvidenceWeights(*fitted[f"{stage}_weights"].tolist())
+        return EvidenceWeights(*FITTED[f"{stage}_weights"].tolist())
 
     refinement, output = (
-        Stage(TileNetwork(stage), weights(stage), float(fitted[f"{stage}_threshold"]))
+        Stage(TileNetwork(stage), weights(stage), float(FITTED[f"{stage}_threshold"]))
         for stage in ("sieve", "verifier")
     )
     if yunet is None:

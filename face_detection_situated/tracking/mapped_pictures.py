@@ -15,7 +15,14 @@ from face_detection_situated.geometry.camera import Camera
 from face_detection_situated.geometry.depth_image import frozen
 from face_detection_situated.geometry.poses import Pose, inverse, transform
 from face_detection_situated.mapping.room_map import DEPTH, INTENSITY, PLANE_X, PLANE_Y, SIGMA
-from face_detection_situated.search.constraints import FAR, RAY_X, RAY_Z, Packed, describe_windows
+from face_detection_situated.search.constraints import (
+    FAR,
+    RAY_X,
+    RAY_Y,
+    RAY_Z,
+    Packed,
+    describe_windows,
+)
 from face_detection_situated.search.space import SearchSpace
 
 POSE_ERROR = 0.02  # radians by which the map may lie beside the image
@@ -74,8 +81,8 @@ def best_match(
         top + height,
     )
     windows = describe_windows(corners, 1.0, situation)
-    x0, y0 = windows[RAY_X, 0] / windows[RAY_Z, 0], windows[RAY_X + 1, 0] / windows[RAY_Z, 0]
-    x1, y1 = windows[RAY_X, 1] / windows[RAY_Z, 1], windows[RAY_X + 1, 1] / windows[RAY_Z, 1]
+    x0, y0 = windows[RAY_X, 0] / windows[RAY_Z, 0], windows[RAY_Y, 0] / windows[RAY_Z, 0]
+    x1, y1 = windows[RAY_X, 1] / windows[RAY_Z, 1], windows[RAY_Y, 1] / windows[RAY_Z, 1]
     y2 = y0 + (y1 - y0) * WITH_CHEST
     farthest = max(windows[FAR, 0] * windows[RAY_Z, 0], windows[FAR, 1] * windows[RAY_Z, 1])
     spots, count = np.empty((len(view), 3), np.float32), 0

@@ -25,8 +25,8 @@ ROOM_CHECK_PERIOD = 0.5
 class Tracker:
     """Follows the faces in one camera's frames.
 
-    Each frame checks the known faces and scans a part of what has changed for new ones. A smaller
-    part of the whole image is swept too, so that a wrong input hides nobody.
+    Each frame checks the known faces, and at least every third scans what has changed for new ones.
+    The whole image is slowly swept too, so that a wrong input hides nobody.
     The parts of a frame's room map that its image contradicts expire, in that map.
 
     Args:
@@ -117,9 +117,6 @@ class Tracker:
 
     def _admit(self, frame: Frame, found: list[Face], pose: Rows | None) -> list[Face]:
         """Return the faces that depth allows, and those that move against the surface it shows."""
-        if frame.depth is None:
-            self.rejected = []
-            return found
         motions = self._contradicted.update(frame, found, pose, self._clock)
         carried = [face for face, motion in motions.items() if motion is Motion.WITH_SURFACE]
         self._monitor.weigh_depth(frame, found, carried, self.detector)

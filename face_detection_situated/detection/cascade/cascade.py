@@ -19,7 +19,7 @@ from face_detection_situated.detection.candidates import (
     weigh,
 )
 from face_detection_situated.detection.cascade.following import follow
-from face_detection_situated.detection.cascade.network import read_weights
+from face_detection_situated.detection.cascade.network import FITTED
 from face_detection_situated.detection.cascade.proposal import ProposalNetwork
 from face_detection_situated.detection.cascade.pyramid import Pyramid
 from face_detection_situated.detection.cascade.selection import ALL_PENDING, choose_windows, veto
@@ -31,7 +31,7 @@ from face_detection_situated.search.ranking import Ranking
 from face_detection_situated.search.space import SearchSpace
 from face_detection_situated.search.subject import BoxFit
 
-PROPOSAL_THRESHOLD = float(read_weights("thresholds")["proposal_threshold"])
+PROPOSAL_THRESHOLD = float(FITTED["proposal_threshold"])
 LOOSE_OVERLAP = 0.55  # rough boxes are merged cautiously, as they may be neighbours in a crowd
 KEPT_PIXELS = 8 << 20  # bytes of pyramids kept for other sizes and cameras
 BATCH = 24  # faces confirmed at a time

@@ -22,6 +22,10 @@ def read_weights(name: str) -> dict[str, Floats]:
         return {key: arrays[key].astype(np.float32) for key in arrays.files}
 
 
+# Every stage's evidence weights and threshold, as `python -m training.thresholds` wrote them.
+FITTED = read_weights("thresholds")
+
+
 def rolled_rows(rows: Floats, turns: int) -> Floats:
     """Return outputs in the order of `Candidates`, turned clockwise by quarters about (0, 0)."""
     rows = rows.copy()

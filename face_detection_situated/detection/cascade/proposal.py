@@ -23,13 +23,18 @@ from face_detection_situated.detection.cascade.convolution import (
     run_cells,
     scratch_size,
 )
-from face_detection_situated.detection.cascade.network import Network, read_weights, rolled_weights
+from face_detection_situated.detection.cascade.network import (
+    FITTED,
+    Network,
+    read_weights,
+    rolled_weights,
+)
 from face_detection_situated.detection.cascade.pyramid import CELL, NARROWEST, WIDTH_SLACK, Pyramid
 from face_detection_situated.search.constraints import WINDOW_WIDTH, WINDOW_X, WINDOW_Y
 
 # The network gives a size as 4 log(size / SIZE_UNIT), in level pixels.
 SIZE_UNIT = 9.0
-GATE_THRESHOLD = float(read_weights("thresholds")["gate_threshold"])
+GATE_THRESHOLD = float(FITTED["gate_threshold"])
 
 
 @kernel
