@@ -17,9 +17,9 @@ from face_detection_situated import Detector, Frame
 from face_detection_situated.base.arrays import Bytes
 from face_detection_situated.evaluation.data import DATA
 from face_detection_situated.evaluation.portraits import portraits, read_grey, records
+from face_detection_situated.parts.correlation import MIN_SIMILARITY, cut_out, signature
 from face_detection_situated.parts.enrolment import sole_face
 from face_detection_situated.parts.locator.locate import locate_face
-from face_detection_situated.parts.recognition import MIN_SIMILARITY, cut_out, signature
 
 PEOPLE, PHOTOS, POOL, DRAWS = 20, 10, 8, 500
 TUNED_STRANGERS = 2  # percent, which leaves room for other people to be more alike

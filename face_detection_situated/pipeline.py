@@ -15,6 +15,7 @@ from face_detection_situated.mapping.map_file import is_odometry
 from face_detection_situated.mapping.room_map import RoomMap
 from face_detection_situated.search.frame import Frame
 from face_detection_situated.search.place_prior import PlacePrior
+from face_detection_situated.tracking.attention import Attention
 from face_detection_situated.tracking.tracker import Tracker
 
 if TYPE_CHECKING:
@@ -30,10 +31,12 @@ class FrameResult:
 
     Attributes:
         frame: The frame, with the room map that was used.
-        faces: Each with its id.
+        faces: Each with its id and its person.
         rejected: Sure faces that live depth contradicts, and that do not move by themselves.
         warnings: By "depth", "floor", "roll" or "room": why that input is not being used.
         cpu_seconds: What the frame cost.
+        attended: The face of the one person to attend to: near, and looking. For a moment after
+            it is lost, this is the last one seen.
     """
 
     frame: Frame
@@ -41,6 +44,7 @@ class FrameResult:
     rejected: list[Face]
     warnings: dict[str, str]
     cpu_seconds: float
+    attended: Face | None = None
 
 
 class FacePipeline:
@@ -67,6 +71,7 @@ class FacePipeline:
     ) -> None:
         self.tracker = Tracker(detector or Detector(), name=name)
         self.room, self.namer = room, namer
+        self._attention = Attention()
 
     @property
     def detector(self) -> Detector:
@@ -81,11 +86,12 @@ class FacePipeline:
         if self.detector.prior:
             self.detector.prior.learn(frame, faces)
         if self.namer:
-            self.namer.name(frame.image, faces)
+            self.namer.memory = self.detector.settings.person_timeout
+            self.namer.name(frame.image, faces, self.tracker.clock)
+        attended = self._attention.choose(faces, self.tracker.clock)
         warnings |= self.tracker.doubts
-        return FrameResult(
-            frame, faces, self.tracker.rejected, warnings, time.thread_time() - start
-        )
+        seconds = time.thread_time() - start
+        return FrameResult(frame, faces, self.tracker.rejected, warnings, seconds, attended)
 
     def save_places(self, path: str | os.PathLike[str]) -> None:
         """Add what has been learnt of where faces appear to a file, if there is a prior."""

@@ -1,6 +1,6 @@
-"""Print the model cards' figures for rolled heads, groups, masks and head angles.
+"""Print the model cards' figures for rolled heads, groups and masks.
 
-    python -m training.cards WORK MODELS [--fairface CSV] [--masks FOLDER] [--pointing FOLDER...]
+    python -m training.cards WORK MODELS [--fairface CSV] [--masks FOLDER]
 
 The rolled heads are held-out photos. The others are test sets, which no constant may be chosen on.
 """
@@ -8,42 +8,32 @@ The rolled heads are held-out photos. The others are test sets, which no constan
 import argparse
 import csv
 import math
-import re
 from collections import defaultdict
-from collections.abc import Sequence
 from pathlib import Path
 
 import cv2
 import numpy as np
-import torch
 
 from face_detection_situated import Detector, Face, Frame
-from face_detection_situated.base.arrays import Bytes, Doubles
+from face_detection_situated.base.arrays import Bytes
 from face_detection_situated.detection.candidates import COLUMNS, HEIGHT, LANDMARKS, WIDTH, X, Y
-from face_detection_situated.detection.cascade.tiles import cut_tiles, level_contrast
 from face_detection_situated.detection.face import SURE
-from face_detection_situated.detection.models import ANGLE_OUTPUTS, DEGREES_PER_OUTPUT
 from face_detection_situated.evaluation.benchmark import Finder, whole_frame_yunet
 from face_detection_situated.evaluation.labelled import Label
 from face_detection_situated.evaluation.scoring import Tally, matches
-from training import head_angles
 from training.corpus import Corpus
 from training.labels import face_rolls
 from training.mining import turned
-from training.networks import Net
-from training.teachers import YUNET_FILE, Teachers
-from training.tiles import RECIPES
+from training.teachers import YUNET_FILE
 
 ROLLS = (0, 30, 45, 50, 55, 60, 75, 90, 180)  # degrees
 UPRIGHT = math.radians(8)
 FACES = 400  # at each roll, and in each group
-FACE_WIDTH, POSE_WIDTH = 32, 50  # pixels
+FACE_WIDTH = 32  # pixels
 ASTRAY = 0.2  # face widths: the mean error of landmarks that are wrong
 FAIRFACE_BOX = 0.7  # of a crop's side
 GROUND = (110, 110, 110)
 NARROWEST_MASKED = 16  # pixels
-MAX_ANGLE = 60  # degrees of pan or tilt
-POINTING_WIDTH = 100  # pixels: a typical face in Pointing'04
 
 
 def _row(*cells: object) -> None:
@@ -126,38 +116,6 @@ def masks(folder: Path, finders: dict[str, Finder]) -> None:
         _row(name, f"{len(tally.hits)} of {tally.faces}", len(tally.false_alarms))
 
 
-def _as_row(face: Face) -> np.ndarray:
-    row = np.zeros(COLUMNS, np.float32)
-    row[X : HEIGHT + 1] = *face.centre, *face.box[2:]
-    return row
-
-
-@torch.no_grad()
-def read_angles(verifier: Net, image: Bytes, face: Face) -> Doubles:
-    """Return the yaw, pitch and roll that the output network gives a face, in degrees."""
-    tile = np.empty((1, RECIPES["verifier"].side, RECIPES["verifier"].side, 3), np.uint8)
-    cut_tiles(image, image, np.zeros((0, 4), np.int64), _as_row(face)[None], False, tile)
-    level_contrast(tile)
-    return verifier(torch.from_numpy(tile))[0][0, ANGLE_OUTPUTS, 0, 0].numpy() * DEGREES_PER_OUTPUT
-
-
-def angles(folders: Sequence[Path], find: Finder, teachers: Teachers) -> None:
-    """Print the mean errors on Pointing'04, whose file names end in the head's tilt and pan."""
-    verifier, errors, photos = Net.shipped("verifier"), defaultdict(list), 0
-    for path in sorted(path for folder in folders for path in folder.glob("*.jpg")):
-        tilt, pan = map(int, re.findall(r"[+-]\d+", path.stem))
-        if max(abs(tilt), abs(pan)) <= MAX_ANGLE:
-            photos += 1
-            image = _scaled(cv2.imread(str(path)), POSE_WIDTH / POINTING_WIDTH)
-            truth = head_angles.from_intel(np.array([[-pan, -tilt, 0]]))[0]
-            for face in find(Frame(image))[:1]:
-                errors["The output network"].append(read_angles(verifier, image, face) - truth)
-                errors["Its teacher"].append(teachers.angles(image, _as_row(face)) - truth)
-    _head("Mean error in degrees", "Faces", "Yaw", "Pitch", "Roll")
-    for name, rows in errors.items():
-        _row(name, f"{len(rows)} of {photos}", *(f"{e:.1f}" for e in np.abs(rows).mean(axis=0)))
-
-
 def main() -> None:
     """Print a table for each set that is given."""
     parser = argparse.ArgumentParser(description=__doc__)
@@ -165,10 +123,8 @@ def main() -> None:
     parser.add_argument("models", type=Path)
     parser.add_argument("--fairface", type=Path, help="Its table of validation labels.")
     parser.add_argument("--masks", type=Path)
-    parser.add_argument("--pointing", type=Path, nargs="+", help="One folder a person.")
     args = parser.parse_args()
     cv2.setNumThreads(1)
-    torch.set_num_threads(1)
     find = Detector().detect
     finders = {"builtin": find, "YuNet": whole_frame_yunet(args.models / YUNET_FILE)}
     rolled(args.work, find)
@@ -176,8 +132,6 @@ def main() -> None:
         groups(args.fairface, finders)
     if args.masks:
         masks(args.masks, finders)
-    if args.pointing:
-        angles(args.pointing, find, Teachers(args.models))
 
 
 if __name__ == "__main__":

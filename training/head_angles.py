@@ -10,7 +10,7 @@ from scipy.spatial.transform import Rotation
 
 from face_detection_situated.base.arrays import Doubles
 
-_PITCH_UP = np.array([1, -1, 1])
+_PITCH_UP, _MIRROR = np.array([1, -1, 1]), np.array([-1, 1, 1])
 
 
 def _angles(rotation: Rotation) -> Doubles:
@@ -26,8 +26,13 @@ def from_intel(angles: Doubles) -> Doubles:
     return _angles(Rotation.from_euler("YXZ", angles * [-1, 1, 1], degrees=True))
 
 
-def as_seen(angles: Doubles, mirrored: Doubles, turns: Doubles) -> Doubles:
-    """Return rows of degrees after the image is turned anticlockwise by radians, then mirrored."""
+def from_pan_and_tilt(pan: float, tilt: float) -> Doubles:
+    """Convert a turn to the image's left, and then a tilt up, both in degrees."""
+    return from_intel(np.array([[-pan, -tilt, 0]]))[0]
+
+
+def axes_as_seen(angles: Doubles, mirrored: Doubles, turns: Doubles) -> Doubles:
+    """Return each head's R after the image is turned anticlockwise by radians, then mirrored."""
     head = Rotation.from_euler("XYZ", (angles * _PITCH_UP)[:, [1, 0, 2]], degrees=True)
-    seen = _angles(Rotation.from_rotvec(np.outer(-turns, [0, 0, 1])) * head)
-    return np.where(mirrored[:, None], seen * [-1, 1, -1], seen)
+    seen = (Rotation.from_rotvec(np.outer(-turns, [0, 0, 1])) * head).as_matrix()
+    return np.where(mirrored[:, None, None], seen * np.outer(_MIRROR, _MIRROR), seen)

@@ -1,4 +1,4 @@
-"""The three networks in PyTorch, their training loop, and their export."""
+"""The networks in PyTorch, their training loop, and their export."""
 
 import argparse
 import math
@@ -32,7 +32,15 @@ SHAPES = {
         (3, 1, 96, True),
         (3, 1, 128, False),
     ],
+    "appearance": [
+        (4, 2, 32, False),
+        (3, 2, 64, True),
+        (3, 1, 64, True),
+        (3, 2, 96, True),
+        (3, 1, 128, False),
+    ],
 }
+SHAPES["head_pose"] = SHAPES["verifier"]
 OUTPUTS = 32
 # The length given to each output's weights when they are read back. Muon's steps have a fixed size,
 # so it sets their pace. Training at the full rate leaves them about 1.5 long.

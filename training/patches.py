@@ -16,6 +16,7 @@ from face_detection_situated.detection.candidates import (
     X,
     Y,
 )
+from face_detection_situated.detection.cascade.tiles import cut_tiles, level_contrast
 from training.labels import MIRRORED_POINTS, Labels, face_rolls
 
 _MIRRORED = tuple(MIRRORED_POINTS)
@@ -271,3 +272,14 @@ def compress(patches: Bytes, quality: int) -> None:
     column = patches.reshape(-1, patches.shape[2], 3)
     encoded = cv2.imencode(".jpg", column, [cv2.IMWRITE_JPEG_QUALITY, quality])[1]
     patches[:] = cv2.imdecode(encoded, cv2.IMREAD_COLOR).reshape(patches.shape)
+
+
+def as_tiles(patches: Bytes, boxes: Floats, side: int) -> Bytes:
+    """Return the tile that the detector would cut round each patch's box."""
+    boxes = boxes.copy()
+    boxes[:, Y] += patches.shape[1] * np.arange(len(patches))
+    column = patches.reshape(-1, patches.shape[2], 3)
+    tiles = np.empty((len(patches), side, side, 3), np.uint8)
+    cut_tiles(column, column, np.zeros((0, 4), np.int64), boxes, False, tiles)
+    level_contrast(tiles)
+    return tiles

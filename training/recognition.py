@@ -10,7 +10,7 @@ import numpy as np
 
 from face_detection_situated.base.files import replacing
 from face_detection_situated.evaluation.portraits import portraits
-from face_detection_situated.parts.recognition import WEIGHTS, cut_out, measure
+from face_detection_situated.parts.correlation import WEIGHTS, cut_out, measure
 
 AXES = 128
 

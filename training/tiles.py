@@ -21,11 +21,10 @@ from face_detection_situated.detection.candidates import (
     X,
     Y,
 )
-from face_detection_situated.detection.cascade.tiles import SPAN, cut_tiles, level_contrast
-from face_detection_situated.detection.models import ANGLE_OUTPUTS, DEGREES_PER_OUTPUT
-from training import head_angles, mining, patches
+from face_detection_situated.detection.cascade.tiles import SPAN
+from training import mining, patches
 from training.corpus import Corpus
-from training.labels import LABEL_COLUMNS, ROLL, SURE, YAW, Labels, face_rolls
+from training.labels import LABEL_COLUMNS, SURE, Labels, face_rolls
 from training.networks import Net, add_options, train
 
 BATCH, FACES = 128, 52
@@ -45,7 +44,6 @@ class Recipe:
     shift: float  # standard deviations, in face sizes and in log size
     scale: float
     landmark_weight: float
-    angle_weight: float
     toppled: int  # how many toppled faces a batch has
     mined_score: int  # its column in the mined negatives
     steps: int
@@ -58,7 +56,6 @@ RECIPES = {
         shift=0.12,
         scale=0.17,
         landmark_weight=0.05,
-        angle_weight=0.0,
         toppled=0,
         mined_score=mining.BY_SIEVE,
         steps=60_000,
@@ -69,7 +66,6 @@ RECIPES = {
         shift=0.07,
         scale=0.12,
         landmark_weight=0.3,
-        angle_weight=0.07,
         toppled=2,
         mined_score=mining.BY_VERIFIER,
         steps=90_000,
@@ -155,17 +151,7 @@ class Batches:
         sizes = 4 * np.log(wanted[:, WIDTH : HEIGHT + 1] / seen[:FACES, None])
         wanted[:, X:COLUMNS] *= 8 / (SPAN * seen[:FACES, None])
         wanted[:, WIDTH : HEIGHT + 1] = sizes
-        angles = wanted[:, YAW : ROLL + 1]
-        known = np.flatnonzero(np.isfinite(angles[:, 0]))
-        if recipe.angle_weight and len(known):
-            angles[known] = head_angles.as_seen(angles[known], mirrored[known], turns[known])
-
-        boxes[:, Y] += recipe.patch * np.arange(BATCH)
-        column = camera.reshape(-1, recipe.patch, 3)
-        tiles = np.empty((BATCH, recipe.side, recipe.side, 3), np.uint8)
-        cut_tiles(column, column, np.zeros((0, 4), np.int64), boxes, False, tiles)
-        level_contrast(tiles)
-        return tiles, wanted, negatives
+        return patches.as_tiles(camera, boxes, recipe.side), wanted, negatives
 
     def loss(self) -> Tensor:
         """Return the loss on a new batch, and note how hard its negatives were."""
@@ -178,13 +164,8 @@ class Batches:
         loss = binary_cross_entropy_with_logits(outputs[:, SCORE], truth)
         targets, weights = np.zeros((2, FACES, outputs.shape[1]), np.float32)
         targets[:, X:COLUMNS] = wanted[:, X:COLUMNS]
-        targets[:, ANGLE_OUTPUTS] = wanted[:, YAW : ROLL + 1] / DEGREES_PER_OUTPUT
         weights[:, X:LANDMARKS] = BOX_WEIGHT / (LANDMARKS - X)
         weights[:, LANDMARKS:COLUMNS] = self._recipe.landmark_weight / (COLUMNS - LANDMARKS)
-        # In profile, pitch and roll turn about one axis, and neither means much alone.
-        facing = np.nan_to_num(np.cos(np.radians(wanted[:, YAW])))
-        shares = np.column_stack([np.ones(FACES), facing, facing]) / 3
-        weights[:, ANGLE_OUTPUTS] = self._recipe.angle_weight * shares
         weights[np.isnan(targets)] = 0
         errors = smooth_l1_loss(
             outputs[:FACES], torch.from_numpy(np.nan_to_num(targets)), reduction="none", beta=0.2

@@ -11,7 +11,7 @@ from face_detection_situated.cli.config_file import read_config
 from face_detection_situated.detection.detector import Detector
 from face_detection_situated.detection.models import ModelChoice
 from face_detection_situated.formats.output_rules import check_outputs
-from face_detection_situated.parts.gallery import GallerySettings
+from face_detection_situated.parts.recognizers import GallerySettings
 from face_detection_situated.ros.stream.settings import StreamSettings
 from face_detection_situated.search.settings import Settings
 
@@ -26,8 +26,9 @@ _OUTPUT_OPTIONS = {
     "plot",
     "residuals",
     "video",
+    "visits",
 }
-_FILE_SETTINGS = ("map_file", "model", "peer")  # text that may name a file
+_FILE_SETTINGS = ("map_file", "model", "peer", "recognizer")  # text that may name a file
 
 
 def add_options(

@@ -26,8 +26,8 @@ from face_detection_situated.cli.config_file import is_run_record
 from face_detection_situated.detection.detector import Detector
 from face_detection_situated.detection.models import checksums
 from face_detection_situated.formats.camera_file import read_camera
-from face_detection_situated.parts.gallery import GallerySettings
 from face_detection_situated.parts.naming import Namer
+from face_detection_situated.parts.recognizers import GallerySettings
 from face_detection_situated.pipeline import read_places
 from face_detection_situated.ros.bags import outputs
 from face_detection_situated.ros.bags import run as running

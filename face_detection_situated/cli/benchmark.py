@@ -6,8 +6,8 @@ import itertools
 from face_detection_situated.base.errors import InputError
 from face_detection_situated.cli.arguments import add_detector_options, chosen, detector_from
 from face_detection_situated.cli.bag import add_replay_options, replay_from
-from face_detection_situated.detection.yunet_file import yunet_named
 from face_detection_situated.evaluation.benchmark import Benchmark, peers
+from face_detection_situated.formats.model_files import YUNET_FILES
 from face_detection_situated.ros.bags.reader import Bag
 from face_detection_situated.ros.bags.run import pipeline_for, with_progress
 
@@ -30,7 +30,7 @@ def run(args: argparse.Namespace) -> None:
     values = chosen(args)
     detector = detector_from(values)
     peer = args.peer or (detector.model if detector.model.endswith(".onnx") else "yunet")
-    stateless = {"ours, each frame alone": detector.detect, **peers(yunet_named(peer))}
+    stateless = {"ours, each frame alone": detector.detect, **peers(YUNET_FILES.named(peer))}
     detector.warm_up()
     with Bag(args.bag) as bag:
         replay = replay_from(bag, values)

@@ -20,8 +20,8 @@ from face_detection_situated.formats.depth_file import read_depth
 from face_detection_situated.formats.image_file import read_image, write_image
 from face_detection_situated.formats.pose_file import read_pose
 from face_detection_situated.geometry.ground import Ground
-from face_detection_situated.parts.gallery import GallerySettings
 from face_detection_situated.parts.naming import Namer
+from face_detection_situated.parts.recognizers import GallerySettings
 from face_detection_situated.ros.stream.settings import StreamSettings
 from face_detection_situated.search.frame import Frame
 

@@ -14,12 +14,12 @@ from face_detection_situated.cli.arguments import (
     protect_files,
 )
 from face_detection_situated.detection.yunet import USUAL_THRESHOLD
-from face_detection_situated.detection.yunet_file import yunet_named
 from face_detection_situated.evaluation.benchmark import FULL_PEER, Finder, whole_frame_yunet
 from face_detection_situated.evaluation.labelled import read_examples
 from face_detection_situated.evaluation.plots import plot_recall
 from face_detection_situated.evaluation.scoring import Tally
 from face_detection_situated.formats.figure_file import check_plot_name
+from face_detection_situated.formats.model_files import YUNET_FILES
 
 LOWEST_SCORE = 0.05  # where the curves end
 
@@ -49,13 +49,15 @@ def run(args: argparse.Namespace) -> None:
     finders: dict[str, Finder] = {name: detector.detect}
     curves: dict[str, Finder] = {}
     if args.peer:
-        finders[FULL_PEER] = whole_frame_yunet(yunet_named(args.peer), threshold=USUAL_THRESHOLD)
+        finders[FULL_PEER] = whole_frame_yunet(
+            YUNET_FILES.named(args.peer), threshold=USUAL_THRESHOLD
+        )
     if args.plot:
         check_plot_name(args.plot)
         protect_files(chosen(args) | {"images": [each.path for each in examples]}, own=[args.plot])
         curves[name] = detector_from(chosen(args) | {"min_score": LOWEST_SCORE}).detect
         if args.peer:
-            curves[FULL_PEER] = whole_frame_yunet(yunet_named(args.peer), threshold=0.3)
+            curves[FULL_PEER] = whole_frame_yunet(YUNET_FILES.named(args.peer), threshold=0.3)
     tallies, plotted = ({key: Tally() for key in group} for group in (finders, curves))
 
     for example in tqdm(examples, unit=" images", leave=False, disable=None):

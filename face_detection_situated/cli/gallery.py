@@ -3,13 +3,11 @@
 import argparse
 import json
 
-from face_detection_situated.base.errors import InputError
 from face_detection_situated.parts.gallery import (
     DEFAULT_GALLERY,
-    editing_gallery,
+    forget,
     gallery_path,
     read_gallery,
-    spelling_in,
 )
 
 
@@ -40,12 +38,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace) -> None:
     """Forget people if that was asked, and list those who are left."""
     path = gallery_path(args.gallery)
-    people = read_gallery(path)
-    if args.names:
-        with editing_gallery(path) as people:
-            for name in {spelling_in(people, name) for name in args.names}:
-                if people.pop(name, None) is None:
-                    raise InputError(f"{path} holds nobody called {name!r}")
+    people = forget(path, args.names) if args.names else read_gallery(path)
     counts = {name: len(people[name]) for name in sorted(people, key=str.casefold)}
     if args.json:
         print(json.dumps(counts))

@@ -10,15 +10,16 @@ import numpy as np
 
 from face_detection_situated.base.errors import InputError
 from face_detection_situated.cli.arguments import add_options, protect_files
+from face_detection_situated.detection.face import Face
 from face_detection_situated.formats.camera_file import read_camera
 from face_detection_situated.formats.depth_file import read_depth
 from face_detection_situated.formats.image_file import read_image, write_image
-from face_detection_situated.parts.gallery import GallerySettings, read_gallery
 from face_detection_situated.parts.locator.assembly import EVIDENCE
 from face_detection_situated.parts.locator.explanation import explain
 from face_detection_situated.parts.locator.locate import Location, LocatorSettings, locate_face
+from face_detection_situated.parts.naming import Namer
 from face_detection_situated.parts.normalisation import normalise
-from face_detection_situated.parts.recognition import Pool, cut_out
+from face_detection_situated.parts.recognizers import GallerySettings
 from face_detection_situated.ros.stream.settings import StreamSettings
 from face_detection_situated.search.frame import Frame
 
@@ -45,14 +46,14 @@ def _frame(args: argparse.Namespace) -> Frame:
     return Frame(image, camera, read_depth(args.depth, unit) if args.depth else None)
 
 
-def _record(frame: Frame, face: Location, pool: Pool | None) -> dict[str, Any]:
+def _record(frame: Frame, face: Location, namer: Namer | None) -> dict[str, Any]:
     record: dict[str, Any] = dict(zip(EVIDENCE, np.round(face.parts, 2).tolist(), strict=False))
     record["score"] = round(face.score, 2)
     record["evidence"] = {name: round(ratio, 2) for name, ratio in face.evidence.items()}
-    if pool:
-        seen = cut_out(frame.image, face.parts)
-        name, similarity = pool.verdict([] if seen is None else [pool.similarities(seen)])
-        record |= {"name": name, "similarity": round(similarity, 3)}
+    if namer:
+        named = Face((0, 0, 0, 0), 1.0, face.parts)
+        namer.name(frame.image, [named])
+        record |= {"name": named.name, "similarity": round(named.similarity, 3)}
     return record
 
 
@@ -70,9 +71,8 @@ def _table(record: dict[str, Any]) -> str:
 def run(args: argparse.Namespace) -> None:
     """Print the face's parts, and write the pictures."""
     settings, naming = LocatorSettings.pick(vars(args)), GallerySettings.pick(vars(args))
-    gallery = naming.path
     protect_files(vars(args), own=[args.explain, args.aligned])
-    pool = Pool(read_gallery(gallery), naming.min_similarity) if gallery else None
+    namer = Namer.of(naming)
     frame = _frame(args)
     face = locate_face(frame, form=settings.form, min_score=settings.min_score)
     if args.explain:
@@ -84,7 +84,7 @@ def run(args: argparse.Namespace) -> None:
         if face is None:
             raise InputError(f"no face was found in {args.image}, so {args.aligned} is not written")
         write_image(args.aligned, normalise(frame.image, face.parts), args.command)
-    record = face and _record(frame, face, pool)
+    record = face and _record(frame, face, namer)
     if args.json:
         print(json.dumps({"image": str(args.image), "face": record}))
     else:

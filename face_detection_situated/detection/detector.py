@@ -12,12 +12,12 @@ from typing import Any
 import numpy as np
 
 from face_detection_situated.base.errors import InputError
-from face_detection_situated.detection.candidates import (
-    COLUMNS,
-)
+from face_detection_situated.detection.candidates import COLUMNS, Candidates
 from face_detection_situated.detection.cascade.changes import ChangeMap
 from face_detection_situated.detection.cascade.selection import veto
+from face_detection_situated.detection.cascade.tile_networks import TileNetwork
 from face_detection_situated.detection.face import SURE, Face
+from face_detection_situated.detection.head_pose import head_rotations
 from face_detection_situated.detection.models import DEFAULT_MODEL, load_model
 from face_detection_situated.detection.placement import placed_faces
 from face_detection_situated.detection.schedule import EVERYWHERE, ROLLS, ScanSchedule
@@ -66,6 +66,7 @@ class Detector:
         self.settings = settings or Settings()
         self.prior = prior
         self._model = load_model(self.model)
+        self._head_pose = TileNetwork("head_pose").packed
         self._buffers_in_use = threading.Lock()
 
     def __reduce__(self) -> tuple[Any, ...]:
@@ -101,15 +102,15 @@ class Detector:
     ) -> Iterator[Face]:
         space = self.search_space(frame)
         ranking = Ranking(frame, self.settings, self._model.fit, self.prior)
-        batches = self._model.find(frame.image, space, schedule, self.settings.min_score, ranking)
+        batches = self._model.find(frame.colour, space, schedule, self.settings.min_score, ranking)
         earlier: list[Face] = []
         centres: list[tuple[float, float]] = []
         while True:
             with self._buffers_in_use:
                 rows = next(batches, None)
-            if rows is None:
-                return
-            faces = placed_faces(rows, space, CONTRADICTED if schedule else EXPECTED)
+                if rows is None:
+                    return
+                faces = self._faces(rows, space, CONTRADICTED if schedule else EXPECTED)
             if earlier and self._model.repeats:
                 for face in earlier[len(centres) :]:
                     insort(centres, face.centre)
@@ -119,6 +120,12 @@ class Detector:
             yield from faces
             if time.monotonic() > deadline:
                 return
+
+    def _faces(self, rows: Candidates, space: SearchSpace, demand: int) -> list[Face]:
+        if not len(rows):
+            return []
+        rotations = head_rotations(space.frame.colour, rows, self._head_pose)
+        return placed_faces(rows, rotations, space, demand)
 
     @property
     def typical_size(self) -> float:
@@ -137,9 +144,9 @@ class Detector:
         frame = Frame(np.zeros((32, 32, 3), np.uint8), Camera(32, 32, 32, 32, 16, 16))
         space, rows = self.search_space(frame), np.full((1, COLUMNS), 16, np.float32)
         with self._buffers_in_use:
-            list(self._model.find(frame.image, space, schedule, 0.0))
+            list(self._model.find(frame.colour, space, schedule, 0.0))
+            self._faces(rows, space, UNEXPECTED)
         veto(rows.copy(), np.zeros(1, np.int64), np.ones(1, np.uint8), UNEXPECTED, space.situation)
-        placed_faces(rows, space, UNEXPECTED)
 
 
 def _without_parts(faces: list[Face], known: list[Face]) -> list[Face]:

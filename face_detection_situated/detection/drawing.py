@@ -9,11 +9,13 @@ import numpy as np
 
 from face_detection_situated.base.arrays import Bytes
 from face_detection_situated.detection.face import Face
+from face_detection_situated.detection.head_pose import rotation_of
 from face_detection_situated.search.coverage import coverage
 from face_detection_situated.search.space import SearchSpace
 
 EXPECTED_COLOUR, UNEXPECTED_COLOUR, LANDMARK_COLOUR = (80, 230, 80), (0, 170, 255), (255, 220, 0)
-REJECTED_COLOUR = (60, 60, 255)
+REJECTED_COLOUR, LOOKING_COLOUR = (60, 60, 255), (255, 90, 255)
+ARROW_LENGTH = 1.2  # box widths, for a face in profile
 
 
 def _in_ascii(text: str) -> str:
@@ -28,7 +30,7 @@ def annotate(
     space: SearchSpace | None = None,
     rejected: Sequence[Face] = (),
 ) -> Bytes:
-    """Return a BGR copy with the faces drawn.
+    """Return a BGR copy with the faces drawn, each with an arrow for where it points.
 
     With `space`, what it rules out is darker. The faces that depth has `rejected` are crossed out.
     """
@@ -51,9 +53,18 @@ def annotate(
         cv2.rectangle(canvas, (x, y), (x + w, y + h), colour, weight + (w > 40))
         for point in face.landmarks.astype(int).tolist() if w > 24 else []:
             cv2.circle(canvas, point, weight, LANDMARK_COLOUR, -1)
+        if face.head_pose:
+            nose = face.landmarks[2] if len(face.landmarks) else np.array(face.centre)
+            tip = nose - ARROW_LENGTH * w * rotation_of(face.head_pose)[:2, 2]
+            start, end = (point.round().astype(int).tolist() for point in (nose, tip))
+            tint = LOOKING_COLOUR if face.looking else colour
+            cv2.arrowedLine(
+                canvas, start, end, tint, weight + (w > 40), cv2.LINE_AA, tipLength=0.25
+            )
         label = _in_ascii(face.label)
         if face.position is not None:
             label += f" {math.hypot(*face.position):.1f} m"
+        label += " looking" * bool(face.looking)
         (length, tall), _ = cv2.getTextSize(label, *font, weight)
         left, base = max(0, min(x, width - length - 4)), max(y - 2, tall + 6)
         cv2.rectangle(canvas, (left, base - tall - 5), (left + length + 3, base), (20, 20, 20), -1)

@@ -2,13 +2,27 @@
 
 import math
 from dataclasses import dataclass, replace
-from operator import attrgetter
+from typing import NamedTuple
 
 from face_detection_situated.base.arrays import Doubles
 from face_detection_situated.geometry.poses import Pose
 
 SURE = 0.9  # a face with this score is seldom a false alarm
 LANDMARK_NAMES = ("left_eye", "right_eye", "nose", "mouth_left", "mouth_right")
+
+
+class HeadPose(NamedTuple):
+    """Degrees, all zero when the face points at the camera. The signs are those of AFLW2000."""
+
+    yaw: float  # the face points to the image's left
+    pitch: float  # up
+    roll: float  # clockwise in the image
+
+    @property
+    def turn(self) -> float:
+        """Degrees between where the face points and the camera."""
+        facing = math.cos(math.radians(self.yaw)) * math.cos(math.radians(self.pitch))
+        return math.degrees(math.acos(facing))
 
 
 @dataclass(eq=False, slots=True)
@@ -25,7 +39,12 @@ class Face:
         unexpected: Whether the floor, the room map or live depth said that no face could be here.
         contradicted: Whether it was live depth that said so. The range is then from the size.
         name: Set by a `Namer`: a person in its gallery, or "unknown".
-        similarity: With `name`: the correlation with the nearest person in the gallery.
+        similarity: With `name`: the cosine to the nearest person in the gallery.
+        head_pose: Yaw, pitch and roll in degrees.
+        orientation: With `position`, 3 x 3: the axes out of the face, to its left, and up.
+        looking: Set by a `Tracker`: whether the person faces the camera.
+        velocity: Set by a `Tracker`, with `position`: metres a second, less the camera's motion.
+        person: Set by a `Tracker`: an id that outlasts the face's track.
     """
 
     box: tuple[float, float, float, float]
@@ -38,6 +57,11 @@ class Face:
     name: str | None = None
     similarity: float = 0.0
     contradicted: bool = False
+    head_pose: HeadPose | None = None
+    orientation: Doubles | None = None
+    looking: bool | None = None
+    velocity: Doubles | None = None
+    person: str | None = None
 
     @property
     def centre(self) -> tuple[float, float]:
@@ -52,18 +76,31 @@ class Face:
 
     @property
     def label(self) -> str:
-        """What to write beside the face: its id and its name, or else its score."""
-        return " ".join(filter(None, (self.id, self.name))) or f"{self.score:.2f}"
+        """What to write beside the face: its person and its name, or else its score."""
+        return " ".join(filter(None, (self.person or self.id, self.name))) or f"{self.score:.2f}"
 
     def moved(self, pose: Pose) -> "Face":
-        """Return this face with its position and covariance in the frame that `pose` leads to."""
+        """Return this face with all its vectors in the frame that `pose` leads to."""
         if self.position is None or self.covariance is None:
             return self
         turn = pose[:3, :3]
-        position, covariance = turn @ self.position + pose[:3, 3], turn @ self.covariance @ turn.T
         # `replace` takes longer than the arithmetic.
         return Face(
-            self.box, self.score, self.landmarks, position, covariance, *_after_covariance(self)
+            self.box,
+            self.score,
+            self.landmarks,
+            turn @ self.position + pose[:3, 3],
+            turn @ self.covariance @ turn.T,
+            self.id,
+            self.unexpected,
+            self.name,
+            self.similarity,
+            self.contradicted,
+            self.head_pose,
+            None if self.orientation is None else turn @ self.orientation,
+            self.looking,
+            None if self.velocity is None else turn @ self.velocity,
+            self.person,
         )
 
     def enlarged(self, factor: int) -> "Face":
@@ -72,4 +109,6 @@ class Face:
         return replace(self, box=(x, y, width, height), landmarks=factor * self.landmarks)
 
 
-_after_covariance = attrgetter(*Face.__match_args__[Face.__match_args__.index("covariance") + 1 :])
+def person_id(face_id: str) -> str:
+    """Return the id for a person who was first seen with this face."""
+    return f"p{face_id}"

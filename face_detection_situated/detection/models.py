@@ -15,7 +15,7 @@ from face_detection_situated.detection.cascade.network import FITTED, WEIGHTS, r
 from face_detection_situated.detection.cascade.tile_networks import TileNetwork, YuNetTiles
 from face_detection_situated.detection.face import SURE
 from face_detection_situated.detection.schedule import ScanSchedule
-from face_detection_situated.detection.yunet_file import yunet_named
+from face_detection_situated.formats.model_files import YUNET_FILES
 from face_detection_situated.search.ranking import Ranking
 from face_detection_situated.search.space import SearchSpace
 from face_detection_situated.search.subject import BoxFit
@@ -26,12 +26,6 @@ MODEL_HELP = (
     "convolutional, unshared, mixture or distance. The first three take -side for profiles, or "
     "-all for both views."
 )
-
-# The output network also gives the head's yaw, pitch and roll, in these outputs and this unit.
-# All are zero when the face points at the camera. Positive yaw points it to the image's left,
-# positive pitch up, and positive roll turns it clockwise, as in 300W-LP and AFLW2000.
-ANGLE_OUTPUTS = slice(15, 18)
-DEGREES_PER_OUTPUT = 30.0
 
 _VIEWS = {"": ("front",), "-side": ("side",), "-all": ("front", "side")}
 WINDOW_CLASSIFIERS = {
@@ -81,7 +75,7 @@ class Model(Protocol):
 def _yunet_file(name: str) -> Path | None:
     if name == "builtin" or name in WINDOW_MODELS:
         return None
-    path = yunet_named(name)
+    path = YUNET_FILES.named(name)
     if not (path.suffix or path.exists()):
         raise InputError(f"there is no model {name!r}; use {MODEL_HELP}")
     return path
@@ -113,6 +107,6 @@ def load_model(name: str) -> Model:
 def checksums(name: str) -> dict[str, str]:
     """Return the sha256 of each weight file that a model uses."""
     stems = WINDOW_MODELS.get(name, {}).values() or ("scanner", "sieve", "verifier", "thresholds")
-    files = [WEIGHTS / f"{stem}.npz" for stem in stems]
+    files = [WEIGHTS / f"{stem}.npz" for stem in (*stems, "head_pose", "head_turn", "appearance")]
     files += filter(None, [_yunet_file(name)])
     return {file.name: hashlib.sha256(file.read_bytes()).hexdigest() for file in files}

@@ -1,4 +1,4 @@
-"""From a model's final boxes to faces, each with its verdict and its position."""
+"""From a model's final boxes to faces, each with its verdict, its position and its head pose."""
 
 import math
 
@@ -7,14 +7,14 @@ import numpy as np
 from face_detection_situated.base.arrays import Doubles
 from face_detection_situated.base.compiled import kernel
 from face_detection_situated.detection.candidates import HEIGHT, WIDTH, Candidates, X, Y, as_faces
-from face_detection_situated.detection.face import Face
+from face_detection_situated.detection.face import Face, HeadPose
+from face_detection_situated.detection.head_pose import angles_of, orient, turn_terms
 from face_detection_situated.detection.relief import is_piece_of_picture
 from face_detection_situated.search.constraints import (
     CONTRADICTED,
     EXPECTED,
     SKIPPED,
     Packed,
-    Verdicts,
     describe_windows,
     judge,
 )
@@ -29,41 +29,60 @@ LONGEST = 1.45
 
 @kernel
 def _assess(
-    rows: Candidates, best: int, narrowest: float, typical_size: float, situation: Packed
-) -> tuple[Verdicts, Doubles, Doubles]:
-    """Return each box's verdict, which is at most `best`, and its position and covariance."""
-    boxes, sizes = np.empty((len(rows), 3), np.float32), np.empty((len(rows), 2), np.float32)
+    rows: Candidates,
+    rotations: Doubles,
+    best: int,
+    narrowest: float,
+    typical_size: float,
+    turn_weights: tuple[float, ...],
+    situation: Packed,
+) -> tuple[Doubles, Doubles, Doubles]:
+    """Return each box's verdict with its angles, its position, and its covariance and orientation.
+
+    No verdict is better than `best`.
+    """
+    boxes, sizes = np.empty((len(rows), 3), np.float32), np.empty((len(rows), 3), np.float32)
     for row in range(len(rows)):
         width, height = sizes[row, 0], sizes[row, 1] = rows[row, WIDTH], rows[row, HEIGHT]
         boxes[row, 0], boxes[row, 1] = rows[row, X], rows[row, Y]
         boxes[row, 2] = max(min(width, height), max(width, height) / LONGEST)
+        terms, shrinkage = turn_terms(rotations[row], width, height), 0.0
+        for term in range(len(terms)):
+            shrinkage += turn_weights[term] * terms[term]
+        sizes[row, 2] = typical_size * math.exp(-shrinkage)
     windows = describe_windows(boxes, 1.0, situation)
     verdicts = judge(windows, np.zeros(len(rows), np.uint8), situation)
+    numbers, matrices = np.empty((len(rows), 4)), np.empty((2, len(rows), 3, 3))
     for row in range(len(rows)):
         wide_enough = rows[row, WIDTH] >= NARROW_ENOUGH * narrowest
-        verdicts[row] = min(verdicts[row], best) if wide_enough else SKIPPED
-    positions, covariances = locate(windows, sizes, verdicts, situation, typical_size)
-    return verdicts, positions, covariances
+        numbers[row, 0] = verdicts[row] = min(verdicts[row], best) if wide_enough else SKIPPED
+        numbers[row, 1], numbers[row, 2], numbers[row, 3] = angles_of(rotations[row])
+    positions = locate(windows, sizes, verdicts, situation, matrices[0])
+    for row in range(len(rows)):
+        orient(rotations[row], positions[row], matrices[1, row])
+    return numbers, positions, matrices
 
 
 def placed_faces(
-    rows: Candidates, space: SearchSpace, demand: int, best: int = EXPECTED
+    rows: Candidates, rotations: Doubles, space: SearchSpace, demand: int, best: int = EXPECTED
 ) -> list[Face]:
     """Make a face of each row whose verdict meets the demand. None is better than `best`."""
-    if not len(rows):
-        return []
-    situation, faces = space.situation, []
-    verdicts, positions, covariances = _assess(
-        rows, best, space.narrowest, space.fit.typical_size, situation
+    fit, faces = space.fit, []
+    numbers, positions, matrices = _assess(
+        rows, rotations, best, space.narrowest, fit.typical_size, fit.turn_weights, space.situation
     )
-    for index, (face, verdict) in enumerate(zip(as_faces(rows), verdicts.tolist(), strict=True)):
+    for index, (face, own) in enumerate(zip(as_faces(rows), numbers.tolist(), strict=True)):
+        verdict, *angles = own
         if verdict < demand:
             continue
         face.unexpected, face.contradicted = verdict != EXPECTED, verdict == CONTRADICTED
+        face.head_pose = HeadPose._make(angles)
         if math.isfinite(positions.item(index, 2)):
-            face.position, face.covariance = positions[index], covariances[index]
+            face.position = positions[index]
+            face.covariance, face.orientation = matrices[0, index], matrices[1, index]
         if not face.contradicted and is_piece_of_picture(space, face):
-            faces += placed_faces(rows[index : index + 1], space, demand, CONTRADICTED)
+            one = slice(index, index + 1)
+            faces += placed_faces(rows[one], rotations[one], space, demand, CONTRADICTED)
         else:
             faces.append(face)
     return faces

@@ -22,6 +22,10 @@ def face_record(face: Face, frame_name: str = "", pose: Pose | None = None) -> d
         "position": _rounded(face.position, 4),
         "covariance": _rounded(face.covariance, 7),
         "unexpected": face.unexpected,
+        "head_pose": _rounded(face.head_pose, 1),
+        "looking": face.looking,
+        "velocity": _rounded(face.velocity, 3),
+        "person": face.person,
     }
     if face.name:
         record |= {"name": face.name, "similarity": round(face.similarity, 3)}

@@ -9,7 +9,8 @@ import cv2
 import numpy as np
 
 from face_detection_situated.base.arrays import Doubles
-from face_detection_situated.detection.face import Face
+from face_detection_situated.detection.face import Face, HeadPose
+from face_detection_situated.detection.head_pose import angles_of, rotation_of
 from face_detection_situated.detection.schedule import (
     HINT_HEIGHT,
     HINT_WIDTH,
@@ -97,4 +98,7 @@ class Upright:
         x, y = self._back(face.centre).tolist()
         width, height = face.box[:1:-1] if self._odd else face.box[2:]
         box = x - width / 2, y - height / 2, width, height
-        return replace(face.moved(self._turn.T), box=box, landmarks=self._back(face.landmarks))
+        assert face.head_pose
+        pose = HeadPose(*angles_of(self._turn[:3, :3].T @ rotation_of(face.head_pose)))
+        landmarks = self._back(face.landmarks)
+        return replace(face.moved(self._turn.T), box=box, landmarks=landmarks, head_pose=pose)

@@ -9,6 +9,7 @@ import numpy as np
 from face_detection_situated.base.arrays import Bytes, Floats
 from face_detection_situated.base.compiled import kernel
 from face_detection_situated.base.errors import InputError
+from face_detection_situated.base.inference import onnx_session
 from face_detection_situated.detection.candidates import (
     COLUMNS,
     HEIGHT,
@@ -76,19 +77,12 @@ class YuNet:
     """One YuNet file with a free input size, run on one thread that never spins."""
 
     def __init__(self, path: Path) -> None:
-        import onnxruntime  # noqa: PLC0415 - costs 20 MB, and only this model needs it
-
         if not path.is_file():
             raise InputError(f"the model file {path} does not exist")
         if path.stat().st_size > MAX_FILE_BYTES:
             raise InputError(f"{path} is too large to be a YuNet file, which is under 1 MB")
-        options = onnxruntime.SessionOptions()
-        options.intra_op_num_threads = options.inter_op_num_threads = 1
-        options.log_severity_level = 4
         try:
-            self._session = onnxruntime.InferenceSession(
-                path.read_bytes(), options, providers=["CPUExecutionProvider"]
-            )
+            self._session = onnx_session(path.read_bytes())
             for shape in ((32, 64, 3), (96, 32, 3)):
                 self.cells(np.zeros(shape, np.uint8), USUAL_THRESHOLD)
         except Exception as error:  # ONNX Runtime's errors share no narrower base

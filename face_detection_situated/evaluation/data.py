@@ -6,6 +6,7 @@ from pathlib import Path
 
 DATA = Path(os.environ.get("FDS_DATA") or Path(__file__).resolve().parents[3] / "shared" / "data")
 YUNET = DATA.parent / "models" / "yunet_n_dynamic.onnx"
+RECOGNIZER = YUNET.with_name("face-reidentification-retail-0095.xml")
 
 
 def is_held_out(path: Path) -> bool:

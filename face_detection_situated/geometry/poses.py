@@ -60,8 +60,8 @@ def from_quaternion(translation: Iterable[float], quaternion: Iterable[float]) -
 
 
 def to_quaternion(pose: Pose) -> tuple[float, float, float, float]:
-    """Return the rotation of `pose` as a unit quaternion."""
-    (a, b, c, _), (d, e, f, _), (g, h, i, _) = pose[:3].tolist()
+    """Return the rotation of a pose, or a 3 x 3 rotation, as a unit quaternion."""
+    (a, b, c), (d, e, f), (g, h, i) = pose[:3, :3].tolist()
     # Each row is the quaternion times one of its own parts. The largest part loses no precision.
     rows = (
         (1 + a - e - i, b + d, c + g, h - f),

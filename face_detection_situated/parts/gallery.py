@@ -1,43 +1,72 @@
-"""The file of known people: each name with its normalised faces."""
+"""The file of known people: each name with pictures of its face."""
 
 import base64
 import json
 import os
 import reprlib
 import unicodedata
-from collections.abc import Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
+import cv2
 import numpy as np
 
 from face_detection_situated.base.arrays import Bytes
 from face_detection_situated.base.errors import InputError
 from face_detection_situated.base.files import locked, read_text, replacing
-from face_detection_situated.base.options import Options, option
-from face_detection_situated.parts.recognition import LAYOUT, MIN_SIMILARITY, UNKNOWN
+from face_detection_situated.formats.image_file import decode_image
+from face_detection_situated.parts import correlation
+from face_detection_situated.parts.intel_network import LENGTH, SIDE
 
-FORMAT, VERSION = "face_detection_situated gallery", 1
-MAX_PEOPLE, MAX_FACES, MAX_NAME, MAX_BYTES = 100, 50, 100, 1 << 26  # faces a person; characters
+FORMAT, VERSION = "face_detection_situated gallery", 2
+MAX_PEOPLE, MAX_FACES, MAX_NAME, MAX_BYTES = 100, 50, 100, 1 << 27  # faces a person; characters
 DEFAULT_GALLERY = "default"
+UNKNOWN = "unknown"
+JPEG_QUALITY = 95
+_GREY, _COLOUR = (correlation.LAYOUT.height, correlation.LAYOUT.width), (SIDE, SIDE, 3)
 
-People = dict[str, list[Bytes]]
 
+@dataclass(frozen=True)
+class Portrait:
+    """One enrolled face.
 
-@dataclass(frozen=True, kw_only=True)
-class GallerySettings(Options):
-    """Whom to name, and how readily."""
+    Attributes:
+        file: Its picture: a small grey PNG from the correlation matcher, or else a colour JPEG.
+        key: That of the recogniser which made `vector`, if one has.
+        vector: 16-bit floats.
+    """
 
-    gallery: str = option(
-        "none", "Name the people in this file from `fds enroll`, or in `default`."
-    )
-    min_similarity: float = option(MIN_SIMILARITY, "Lowest correlation that gives a name.", (0, 1))
+    file: bytes
+    key: str = ""
+    vector: bytes = b""
+
+    @classmethod
+    def of(cls, picture: Bytes) -> "Portrait":
+        """Return the portrait of a recogniser's picture."""
+        form = (
+            (".png", [])
+            if picture.ndim == 2
+            else (".jpg", [cv2.IMWRITE_JPEG_QUALITY, JPEG_QUALITY])
+        )
+        return cls(cv2.imencode(form[0], picture, form[1])[1].tobytes())
 
     @property
-    def path(self) -> Path | None:
-        """The gallery's file, if there is a gallery."""
-        return None if self.gallery in {"", "none"} else gallery_path(self.gallery)
+    def is_grey(self) -> bool:
+        """Whether the picture is the correlation matcher's."""
+        return self.file.startswith(b"\x89PNG")
+
+    def picture(self) -> Bytes:
+        """Return the pixels."""
+        picture = decode_image(self.file, "a gallery's picture")
+        if picture.shape not in {_GREY, _COLOUR} or picture.dtype != np.uint8:
+            raise InputError("a gallery's picture is damaged")
+        return picture
+
+
+People = dict[str, list[Portrait]]
 
 
 def gallery_path(gallery: str | os.PathLike[str]) -> Path:
@@ -76,16 +105,16 @@ def read_gallery(path: Path) -> People:
         if document["format"] != FORMAT:
             raise ValueError(FORMAT)
         version = document["version"]
-        entries = document["people"] if version == VERSION else []
-        people = {clean_name(e["name"]): [_decoded(face) for face in e["faces"]] for e in entries}
+        entries = document["people"] if version in _READERS else []
+        people = {clean_name(e["name"]): [*map(_READERS[version], e["faces"])] for e in entries}
         if len(people) != len(entries) or not all(people.values()):
             raise ValueError("a name is repeated, or has no face")
     except (ValueError, KeyError, TypeError, RecursionError) as error:
         raise InputError(f"{path} is not a gallery, or is damaged") from error
-    if version != VERSION:
+    if version not in _READERS:
         raise InputError(
             f"{path} is a gallery of version {reprlib.repr(version)}, "
-            f"and this program reads version {VERSION}"
+            f"and this program reads up to version {VERSION}"
         )
     _check_size(people, path)
     return people
@@ -102,18 +131,42 @@ def editing_gallery(path: Path) -> Iterator[People]:
         people = read_gallery(path) if path.exists() else {}
         yield people
         _check_size(people, path)
-        entries = [
-            {"name": name, "faces": [base64.b64encode(f.tobytes()).decode() for f in faces]}
-            for name, faces in people.items()
-        ]
+        entries = [{"name": name, "faces": [*map(_entry, faces)]} for name, faces in people.items()]
         document = {"format": FORMAT, "version": VERSION, "people": entries}
         with replacing(path, mode=0o600) as draft:
             draft.write_text(json.dumps(document, indent=1) + "\n", encoding="utf-8")
 
 
-def _decoded(text: str) -> Bytes:
-    pixels = np.frombuffer(base64.b64decode(text, validate=True), np.uint8)
-    return pixels.reshape(LAYOUT.height, LAYOUT.width).copy()
+def forget(path: Path, names: Iterable[str]) -> People:
+    """Remove people with all their faces, or else nobody. Return those who are left."""
+    read_gallery(path)  # to refuse a file that does not exist
+    with editing_gallery(path) as people:
+        for name in {spelling_in(people, name) for name in names}:
+            if people.pop(name, None) is None:
+                raise InputError(f"{path} holds nobody called {name!r}")
+    return people
+
+
+def _entry(portrait: Portrait) -> dict[str, str]:
+    picture, vector = (base64.b64encode(data).decode() for data in (portrait.file, portrait.vector))
+    return {"picture": picture, "recognizer": portrait.key, "vector": vector}
+
+
+def _from_entry(entry: dict[str, str]) -> Portrait:
+    file, vector = (base64.b64decode(entry[key], validate=True) for key in ("picture", "vector"))
+    key = entry["recognizer"]
+    if len(vector) != 2 * LENGTH * bool(key) or not np.isfinite(np.frombuffer(vector, "<f2")).all():
+        raise ValueError("a vector is damaged")
+    return Portrait(file, key, vector)
+
+
+def _from_version_1(text: str) -> Portrait:
+    return Portrait.of(
+        np.frombuffer(base64.b64decode(text, validate=True), np.uint8).reshape(_GREY)
+    )
+
+
+_READERS: dict[int, Callable[[Any], Portrait]] = {1: _from_version_1, VERSION: _from_entry}
 
 
 def _check_size(people: People, path: Path) -> None:

@@ -1,7 +1,7 @@
 """Warping a face so that its eyes and mouth fall on fixed points."""
 
 import math
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
@@ -13,6 +13,8 @@ from face_detection_situated.base.arrays import Bytes, Doubles
 from face_detection_situated.base.errors import InputError
 
 FINEST = 1024  # pixels a side at which a face is sampled
+FEWEST_PIXELS = 12.0  # between the eyes of a face that is recognised
+NARROWEST = 0.5  # the distance between the eyes over theirs from the mouth: less is a profile
 
 
 @dataclass(frozen=True)
@@ -47,6 +49,13 @@ def four_parts(points: ArrayLike) -> Doubles:
     return np.vstack([points[:3], points[3:].mean(axis=0)])
 
 
+def is_comparable(parts: Doubles) -> bool:
+    """Return whether a face with these four parts is large and frontal enough to be recognised."""
+    across = math.dist(parts[0], parts[1])
+    down = math.dist(parts[3], (parts[0] + parts[1]) / 2)
+    return across >= max(FEWEST_PIXELS, NARROWEST * down) and down >= FEWEST_PIXELS / 2
+
+
 def to_source(parts: NDArray[Any], layout: Layout) -> Doubles:
     """Return the transforms (n, 2, 3) from normalised pixels to those of (n, 4, 2) parts."""
     return np.asarray(parts[:, [0, 1, 3]].transpose(0, 2, 1) @ layout.barycentric)
@@ -76,11 +85,17 @@ def normalise(
         layout: 128 x 128 by default.
         border: How OpenCV fills what lies outside the image: with zeros by default.
     """
-    layout, parts = layout or Layout(), four_parts(points)[None]
-    size = layout.width, layout.height
+    layout = layout or Layout()
+    transform = to_source(four_parts(points)[None], layout)[0]
+    return sampled(image, transform, (layout.width, layout.height), border)
+
+
+def sampled(image: Bytes, transform: Doubles, size: tuple[int, int], border: int) -> Bytes:
+    """Return the picture of this size whose pixels a 2 x 3 transform takes to the image's."""
     # Sample a large face finely and average, or its detail would alias.
-    shrinking = np.linalg.norm(to_source(parts, layout)[0, :, :2], 2)
+    shrinking = np.linalg.norm(transform[:, :2], 2)
     factor = max(1, min(math.ceil(shrinking - 0.25), FINEST // max(size)))
-    fine = replace(layout, width=layout.width * factor, height=layout.height * factor)
-    (face,) = warp(image, to_source(parts, fine), fine, border)
+    shift = (1 / factor - 1) / 2
+    fine = transform @ [(1 / factor, 0, shift), (0, 1 / factor, shift), (0, 0, 1)]
+    (face,) = warp(image, fine[None], Layout(size[0] * factor, size[1] * factor), border)
     return np.asarray(cv2.resize(face, size, interpolation=cv2.INTER_AREA), np.uint8)

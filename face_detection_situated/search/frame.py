@@ -2,14 +2,16 @@
 
 import math
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Any
 
+import cv2
 from numpy.typing import ArrayLike, NDArray
 
 from face_detection_situated.base.arrays import Bytes, Doubles
 from face_detection_situated.base.errors import InputError
 from face_detection_situated.geometry.camera import Camera, as_image
-from face_detection_situated.geometry.depth_image import DepthImage
+from face_detection_situated.geometry.depth_image import DepthImage, frozen
 from face_detection_situated.geometry.ground import Ground
 from face_detection_situated.geometry.poses import Pose, as_pose
 from face_detection_situated.mapping.room_map import RoomMap
@@ -70,3 +72,9 @@ class Frame:
             room=room,
             up=ground.up if ground else None if up is None else Ground(up, 0).up,
         )
+
+    @cached_property
+    def colour(self) -> Bytes:
+        """The image as the networks read it: BGR, contiguous and read-only."""
+        image = self.image
+        return frozen(image if image.ndim == 3 else cv2.cvtColor(image, cv2.COLOR_GRAY2BGR))

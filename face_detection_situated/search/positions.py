@@ -56,13 +56,14 @@ def _insert_sorted(readings: Doubles, count: int, value: float) -> None:
 
 @kernel
 def locate(
-    windows: Floats, sizes: Floats, verdicts: Verdicts, packed: Packed, typical_size: float
-) -> tuple[Doubles, Doubles]:
-    """Return each box's position (n, 3) and covariance (n, 3, 3).
+    windows: Floats, sizes: Floats, verdicts: Verdicts, packed: Packed, covariances: Doubles
+) -> Doubles:
+    """Return each box's position (n, 3), and fill in its covariance (n, 3, 3).
 
-    `windows` have no slack, and `sizes` are rows of width and height. The range is that of the
-    nearest surface on the face that fits its size. Where there is none, or depth contradicts the
-    face, it is the range at which the box has the `typical_size` in metres.
+    `windows` have no slack. Rows of `sizes` are the width and height in pixels, and the size in
+    metres of a typical face's box at this head pose. The range is that of the nearest surface on
+    the face that fits its size. Where there is none, or depth contradicts the face, it is the
+    range at which the box has that typical size.
     """
     situation = Situation(*packed)
     floats, integers, narrowest = (
@@ -71,7 +72,7 @@ def locate(
         situation.narrowest,
     )
     rows, columns = depth_shape(situation)
-    positions, covariances = np.empty((len(sizes), 3)), np.empty((len(sizes), 3, 3))
+    positions = np.empty((len(sizes), 3))
     readings = np.empty(GRID * GRID)
     for face in range(len(sizes)):
         width, height, z = sizes[face, 0], sizes[face, 1], windows[RAY_Z, face]
@@ -93,7 +94,7 @@ def locate(
             along = FACE_RELIEF + SENSOR_NOISE * distance**2
         else:
             pixels_per_radian = windows[NEAR, face] * windows[WINDOW_WIDTH, face] / narrowest
-            distance = typical_size * pixels_per_radian / math.sqrt(width * height)
+            distance = sizes[face, 2] * pixels_per_radian / math.sqrt(width * height)
             along = SIZE_SPREAD * distance
         sideways = CENTRE_ERROR + BEARING_ERROR * distance
         for i in range(3):
@@ -101,4 +102,4 @@ def locate(
             for j in range(3):
                 on_ray = np.float64(windows[RAY_X + i, face]) * windows[RAY_X + j, face]
                 covariances[face, i, j] = along**2 * on_ray + sideways**2 * ((i == j) - on_ray)
-    return positions, covariances
+    return positions

@@ -35,6 +35,9 @@ class Settings(Options):
         0.9, "Seconds over which the tracker searches what is excluded or unchanged.", (0, 60)
     )
     track_timeout: float = option(1.0, "Seconds for which an unseen face keeps its id.", (0, 60))
+    person_timeout: float = option(
+        90.0, "Seconds for which somebody who has gone is known again.", (0, 3600)
+    )
 
     def __post_init__(self) -> None:
         super().__post_init__()

@@ -25,6 +25,8 @@ class BoxFit:
     narrowest: float  # box width over head breadth
     widest: float
     typical_size: float  # the square root of the box's area, in metres
+    # Of `turn_terms`. Their sum is the logarithm of how much smaller a turned head's box is.
+    turn_weights: tuple[float, ...] = (0.0,) * 5
 
 
 def standing_adults(spread: float = 3.0, settings: Settings | None = None) -> Settings:

@@ -9,6 +9,7 @@ from face_detection_situated.base.periodic import Periodic
 from face_detection_situated.detection.face import SURE, Face
 from face_detection_situated.geometry.poses import Pose, inverse
 from face_detection_situated.search.frame import Frame
+from face_detection_situated.tracking.assignment import assign
 from face_detection_situated.tracking.own_motion import (
     Motion,
     Snapshot,
@@ -17,7 +18,7 @@ from face_detection_situated.tracking.own_motion import (
     own_motion,
     seen_before,
 )
-from face_detection_situated.tracking.track import Rows, Track, match
+from face_detection_situated.tracking.track import Rows, Track, motion_costs
 
 # In seconds.
 CHECK_PERIOD = 0.15  # between comparisons of images, which cost about a frame's time
@@ -74,13 +75,13 @@ class ContradictedFaces:
         if not faces:
             return {}
         seen, view = [], None
-        for face, index in zip(faces, match(faces, self.tracks, now), strict=True):
+        for face, index in zip(faces, assign(motion_costs(faces, self.tracks, now)), strict=True):
             if index is not None:
                 self._watched[index].track.correct(face, pose, now)
                 seen.append(self._watched[index])
             elif face.score >= SURE:
                 view = view or Snapshot.of(frame)
-                self._watched.append(_Watched(Track("", face, pose, now), view, face))
+                self._watched.append(_Watched(Track(face, pose, now), view, face))
                 seen.append(self._watched[-1])
         if seen and self._check.due(now):
             self._compare_images(frame, seen, found, now)

@@ -48,9 +48,7 @@ class Planner:
         wary: bool,
     ) -> ScanSchedule:
         """Plan a frame `interval` seconds after the last. If `wary`, each scan is a whole sweep."""
-        by_roll = _known_faces(frame, tracks) if tracks else {}
-        schedule = by_roll.pop(0, None) or ScanSchedule(NO_HINTS)
-        schedule.rolled = by_roll
+        schedule = known_faces(frame, tracks)
         self._waited, self._frames = self._waited + interval, self._frames + 1
         if self._frames < MAX_SCAN_FRAMES and self._waited + interval <= settings.scan_period:
             return schedule
@@ -61,24 +59,29 @@ class Planner:
         self._swept, self._roll_due = (self._swept + share) % 1, self._roll_due + share
         if self._roll_due + share > ROLL_PERIOD:  # the next scan would come too late
             self._roll_due, self._roll = 0.0, (self._roll + 1) % len(ROLLS)
-            by_roll.setdefault(ROLLS[self._roll], ScanSchedule(NO_HINTS)).sweep = EVERYWHERE
+            schedule.rolled.setdefault(ROLLS[self._roll], ScanSchedule(NO_HINTS)).sweep = EVERYWHERE
         return schedule
 
 
-def _known_faces(frame: Frame, tracks: Sequence[Track]) -> dict[int, ScanSchedule]:
-    """Return where the tracks' faces should be, for each quarter turn whose networks know them."""
+def known_faces(frame: Frame, tracks: Sequence[Track]) -> ScanSchedule:
+    """Return a schedule that checks the tracks' faces, with each roll's networks that know them."""
+    if not tracks:
+        return ScanSchedule(NO_HINTS)
     (height, width), camera_turns = frame.image.shape[:2], quarter_turns(frame)
     hints: dict[int, list[tuple[float, ...]]] = {}
     in_view = [0] * 4
     for track in tracks:
         roll = roll_of(track.face) + camera_turns
         demand = CONTRADICTED if track.face.contradicted else UNEXPECTED
-        in_view[round(roll) % 4] += not track.missed
+        in_view[round(roll) % 4] += track.is_expected
         for x, y, w, h in track.hints():
             if -w < x < width + w and -h < y < height + h:
                 for turns in range(math.ceil(roll - MAX_ROLL), math.floor(roll + MAX_ROLL) + 1):
                     hints.setdefault(turns % 4, []).append((x, y, w, h, demand))
-    return {
+    rolled = {
         turns: ScanSchedule(np.array(rows, np.float32), in_view[turns])
         for turns, rows in hints.items()
     }
+    upright = rolled.pop(0, None) or ScanSchedule(NO_HINTS)
+    upright.rolled = rolled
+    return upright

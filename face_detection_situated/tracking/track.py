@@ -9,7 +9,6 @@ import numpy as np
 from face_detection_situated.detection.face import Face
 from face_detection_situated.geometry.camera import Camera
 from face_detection_situated.search.frame import Frame
-from face_detection_situated.tracking.assignment import assign
 
 Pixel = tuple[float, float]
 Rows = list[list[float]]  # a pose. For so few numbers plain Python is several times NumPy's speed
@@ -42,11 +41,10 @@ class Track:
         missed: Whether the frame before this one did not show the face.
     """
 
-    def __init__(self, name: str, face: Face, pose: Rows | None, stamp: float) -> None:
-        self.id = name
+    def __init__(self, face: Face, pose: Rows | None, stamp: float) -> None:
         self._image_velocity: Pixel | None = None  # pixels a second
         self._own_velocity: Pixel | None = None  # the same, less the camera's part
-        self._gate, self._predicted, self.missed = 0.0, stamp, False
+        self._gate, self._predicted, self.missed = face.size, stamp, False
         self._remember(face, pose, stamp)
 
     def _remember(self, face: Face, pose: Rows | None, stamp: float) -> None:
@@ -61,7 +59,7 @@ class Track:
     def predict(self, frame: Frame, pose: Rows | None, stamp: float) -> None:
         """Set `predictions` for this frame."""
         elapsed, camera = stamp - self.stamp, frame.camera
-        self.missed, self._predicted = self.stamp < self._predicted, stamp
+        self.missed, self._predicted = self.is_lost, stamp
         swerve = self.face.size * (1 + min(SWERVE_SPEED * elapsed, MAX_SWERVE))
         turn = POSE_ERROR * (camera.fx if camera else frame.image.shape[1])
         self._gate = swerve + turn * min(0.5 + POSE_ERROR_GROWTH * elapsed, 1)
@@ -71,6 +69,16 @@ class Track:
             self._if_still = _pixel_of(self._point, pose, camera)
         if self._if_still:
             self.predictions.insert(0, _moved(self._if_still, self._own_velocity, elapsed))
+
+    @property
+    def is_lost(self) -> bool:
+        """Whether the face has not been found since the last `predict`."""
+        return self.stamp < self._predicted
+
+    @property
+    def is_expected(self) -> bool:
+        """Whether the face is worth a search nearby, if it is not where it should be."""
+        return not self.missed
 
     def hints(self) -> list[tuple[float, ...]]:
         """Return the centre and the box's size at each place where the face should be."""
@@ -106,17 +114,17 @@ class Track:
         self._remember(face, pose, stamp)
 
 
-def match(faces: Sequence[Face], tracks: Sequence[Track], stamp: float) -> list[int | None]:
-    """Return the index of each face's track, or None for a new face."""
+def motion_costs(
+    faces: Sequence[Face], tracks: Sequence[Track], stamp: float
+) -> list[dict[int, float]]:
+    """Return, for each face, the cost of every track that it may belong to, by index."""
     near: list[Iterable[int]] = [range(len(tracks))] * len(faces)
     if faces and len(tracks) > NEIGHBOURS:
         near = [{row // 2 for row in rows} for rows in _nearest(faces, tracks)]
-    return assign(
-        [
-            {index: tracks[index].cost(face, stamp) for index in indices}
-            for face, indices in zip(faces, near, strict=True)
-        ]
-    )
+    return [
+        {index: cost for index in indices if (cost := tracks[index].cost(face, stamp)) < 1}
+        for face, indices in zip(faces, near, strict=True)
+    ]
 
 
 def _nearest(faces: Sequence[Face], tracks: Sequence[Track]) -> list[list[int]]:

@@ -1,25 +1,33 @@
-"""Following faces through a video, each under one id."""
+"""Following faces through a video, each under one id, and knowing their people again."""
 
 import hashlib
 import math
 import secrets
+from collections import Counter, deque
 
+import numpy as np
+
+from face_detection_situated.base.arrays import Floats
 from face_detection_situated.base.periodic import Periodic
 from face_detection_situated.detection.detector import Detector
 from face_detection_situated.detection.face import Face
 from face_detection_situated.search.frame import Frame
+from face_detection_situated.tracking.appearance import AppearanceNetwork
+from face_detection_situated.tracking.assignment import assign
 from face_detection_situated.tracking.contradicted import ContradictedFaces
 from face_detection_situated.tracking.mapped_pictures import MappedPictures
 from face_detection_situated.tracking.monitor import InputMonitor
 from face_detection_situated.tracking.own_motion import Motion
-from face_detection_situated.tracking.planner import Planner
-from face_detection_situated.tracking.track import Rows, Track, match
+from face_detection_situated.tracking.persons import SETTLING, Person, Persons
+from face_detection_situated.tracking.planner import MAX_SCAN_FRAMES, Planner, known_faces
+from face_detection_situated.tracking.track import Rows, motion_costs
+from face_detection_situated.tracking.tracked_face import TrackedFace
 
 # In seconds.
 DEFAULT_INTERVAL = 1 / 30
 MAX_INTERVAL = 2.0  # a camera as slow as this still keeps its ids from frame to frame
 REWIND = 0.2  # a stamp this far back means that time has restarted
-ROOM_CHECK_PERIOD = 0.5
+ROOM_CHECK_PERIOD, EXPIRY_PERIOD = 0.5, 0.5
 
 
 class Tracker:
@@ -27,6 +35,7 @@ class Tracker:
 
     Each frame checks the known faces, and at least every third scans what has changed for new ones.
     The whole image is slowly swept too, so that a wrong input hides nobody.
+    A doubtful face is withheld until further sightings confirm it.
     The parts of a frame's room map that its image contradicts expire, in that map.
 
     Args:
@@ -46,11 +55,13 @@ class Tracker:
         self._name = secrets.token_hex(8) if name is None else name
         self._prefix = ""
         self._count = 0
-        self._tracks: list[Track] = []
+        self._tracks: list[TrackedFace] = []
+        self._appearance, self._persons = AppearanceNetwork(), Persons()
+        self._earlier: deque[Frame] = deque(maxlen=MAX_SCAN_FRAMES - 1)
         self._contradicted = ContradictedFaces()
         self._pictures = MappedPictures()
         self._monitor = InputMonitor()
-        self._room_check = Periodic(ROOM_CHECK_PERIOD)
+        self._room_check, self._expiry = Periodic(ROOM_CHECK_PERIOD), Periodic(EXPIRY_PERIOD)
         self._stamp: float | None = None
         self._clock = 0.0
         self._shape: tuple[int, ...] = ()
@@ -59,15 +70,25 @@ class Tracker:
     @property
     def ids(self) -> list[str]:
         """The ids that are alive, including those of faces missed for a moment."""
-        return [track.id for track in self._tracks]
+        return [track.id for track in self._tracks if track.id]
+
+    @property
+    def clock(self) -> float:
+        """The seconds that the frames so far have covered. It never runs backwards."""
+        return self._clock
 
     @property
     def doubts(self) -> dict[str, str]:
         """The inputs that seem wrong and are suspended, with the evidence and what to check."""
         return self._monitor.warnings
 
+    def warm_up(self) -> None:
+        """Load or compile all the machine code now, so that the first real frame is not late."""
+        self.detector.warm_up()
+        self._appearance.describe(Frame(np.zeros((1, 1), np.uint8)), [])
+
     def update(self, frame: Frame) -> list[Face]:
-        """Return the faces seen in this frame, each with its id."""
+        """Return the faces seen in this frame, each with its id, person, `looking` and velocity."""
         interval = self._advance(frame)
         pose = None if frame.pose is None else frame.pose.tolist()
         self._predict(frame, pose, interval)
@@ -75,7 +96,7 @@ class Tracker:
         trusted = self._monitor.screen(frame, self._clock)
         schedule = self._planner.schedule(
             trusted,
-            self._tracks + self._contradicted.tracks,
+            [*self._tracks, *self._contradicted.tracks],
             self.detector.settings,
             interval,
             wary="floor" in self._monitor.warnings,
@@ -83,7 +104,10 @@ class Tracker:
         found = list(self.detector.search(trusted, schedule=schedule))
         faces = self._admit(frame, found, pose)
         self._monitor.weigh_floor(trusted, faces, self.detector)
-        return self._identify(trusted, faces, pose)
+        seen = self._confirm(self._associate(trusted, faces, pose)) if faces else []
+        self._identify(seen)
+        self._earlier.append(trusted)
+        return [track.face for track in seen]
 
     def _advance(self, frame: Frame) -> float:
         """Return the seconds since the last frame: infinity at the start, or after a break."""
@@ -96,6 +120,8 @@ class Tracker:
         shape, self._shape, self._stamp = self._shape, frame.image.shape[:2], frame.stamp
         if interval < -REWIND or shape != self._shape:
             self._tracks, self._contradicted = [], ContradictedFaces()
+            self._persons = Persons()
+            self._earlier.clear()
             return math.inf
         interval = max(interval, 1e-3)  # two frames may arrive in the wrong order
         self._clock += interval
@@ -104,9 +130,15 @@ class Tracker:
     def _predict(self, frame: Frame, pose: Rows | None, interval: float) -> None:
         """Drop the tracks that have timed out, and move the rest to this frame."""
         timeout = max(self.detector.settings.track_timeout, min(interval, MAX_INTERVAL) * 1.01)
-        self._tracks = [track for track in self._tracks if self._clock - track.stamp <= timeout]
+        self._tracks = [
+            track
+            for track in self._tracks
+            if self._clock - track.stamp <= timeout and (track.confirmed or not track.is_lost)
+        ]
+        if self._expiry.due(self._clock):
+            self._persons.forget(self._clock - max(self.detector.settings.person_timeout, timeout))
         self._contradicted.forget(self._clock - timeout)
-        for track in self._tracks + self._contradicted.tracks:
+        for track in [*self._tracks, *self._contradicted.tracks]:
             track.predict(frame, pose, self._clock)
 
     def _check_room(self, frame: Frame) -> None:
@@ -123,30 +155,105 @@ class Tracker:
         self.rejected = [f for f, motion in motions.items() if motion is not Motion.AGAINST_SURFACE]
         return [f for f in found if not f.contradicted or motions.get(f) is Motion.AGAINST_SURFACE]
 
-    def _identify(self, frame: Frame, faces: list[Face], pose: Rows | None) -> list[Face]:
-        """Give each face its track's id, or a new one. A doubtful, unexpected face gets none."""
-        if not faces:
-            return faces
-        indices = match(faces, self._tracks, self._clock)
+    def _associate(self, frame: Frame, faces: list[Face], pose: Rows | None) -> list[TrackedFace]:
+        """Return the tracks that these faces continue or begin."""
+        costs = motion_costs(faces, self._tracks, self._clock)
+        looks = self._weigh_appearance(frame, faces, costs)
         tracks = {
-            f: None if i is None else self._tracks[i] for f, i in zip(faces, indices, strict=True)
+            face: None if index is None else self._tracks[index]
+            for face, index in zip(faces, assign(costs), strict=True)
         }
         if frame.room:
             self._drop_pictures(frame, tracks)
+        seen = []
         for face, track in tracks.items():
             if track:
-                face.id = track.id
                 track.correct(face, pose, self._clock)
+                if face in looks:
+                    track.describe(looks[face], self._clock)
+                seen.append(track)
             elif not face.unexpected or face.score >= self.detector.settings.min_unexpected_score:
-                self._count += 1
-                face.id = f"{self._prefix}{self._count}"
-                self._tracks.append(Track(face.id, face, pose, self._clock))
-        return [face for face in faces if face.id]
+                seen.append(TrackedFace(face, pose, self._clock, looks[face]))
+                self._tracks.append(seen[-1])
+        return seen
 
-    def _drop_pictures(self, frame: Frame, tracks: dict[Face, Track | None]) -> None:
+    def _weigh_appearance(
+        self, frame: Frame, faces: list[Face], costs: list[dict[int, float]]
+    ) -> dict[Face, Floats]:
+        """Describe the faces that motion alone does not tell, and add to their costs."""
+        claims = Counter(index for row in costs for index in row)
+
+        def is_plain(row: dict[int, float]) -> bool:
+            index = next(iter(row))
+            alone = len(row) == 1 and claims[index] == 1
+            return alone and not self._tracks[index].needs_a_look(self._clock)
+
+        asked = {f: row for f, row in zip(faces, costs, strict=True) if not (row and is_plain(row))}
+        if not asked:
+            return {}
+        looks = dict(zip(asked, self._appearance.describe(frame, [*asked]), strict=True))
+        for face, row in asked.items():
+            for index in row:
+                row[index] += self._tracks[index].appearance_cost(looks[face])
+        return looks
+
+    def _drop_pictures(self, frame: Frame, tracks: dict[Face, TrackedFace | None]) -> None:
         """Take out the faces that the room map shows to be posters, and end their tracks."""
         new, space = [track is None for track in tracks.values()], self.detector.search_space(frame)
         for face in self._pictures.among([*tracks], new, space, self._clock):
             self.rejected.append(face)
             if track := tracks.pop(face):
                 self._tracks.remove(track)
+
+    def _confirm(self, seen: list[TrackedFace]) -> list[TrackedFace]:
+        """Return the tracks that are believed.
+
+        A new face may have come in the frames that were not scanned. Looking for it in those
+        confirms it as soon as if each had been.
+        """
+        min_score = self.detector.settings.min_score
+        doubtful = [track for track in seen if not track.confirmed]
+        if not doubtful:
+            return seen
+        for track in doubtful:
+            track.weigh(track.face.score, min_score)
+        new = [track for track in doubtful if track.born == self._clock]
+        for frame in reversed(self._earlier):
+            if new := [track for track in new if track.is_promising and not track.confirmed]:
+                found = list(self.detector.search(frame, schedule=known_faces(frame, new)))
+                owners = assign(motion_costs(found, new, self._clock))
+                sightings = {new[i]: f for f, i in zip(found, owners, strict=True) if i is not None}
+                for track, face in sightings.items():
+                    track.weigh(face.score, min_score)
+                new = list(sightings)
+        return [track for track in seen if track.confirmed]
+
+    def _identify(self, seen: list[TrackedFace]) -> None:
+        """Give each face its id and its person."""
+        newcomers: dict[Person, TrackedFace] = {}
+        for track in seen:
+            if track.person is None:
+                self._count += 1
+                track.id = f"{self._prefix}{self._count}"
+                track.person = self._persons.add(track.id, track.born, track.appearance)
+                newcomers[track.person] = track
+            elif track.described == self._clock:
+                track.person.remember(track.appearance)
+                if self._clock - track.person.arrived <= SETTLING:
+                    newcomers[track.person] = track
+            track.person.seen = self._clock
+        if newcomers:
+            looks = {person: track.appearance for person, track in newcomers.items()}
+            for newcomer, known in self._persons.recognise(looks).items():
+                self._hand_over(newcomers[newcomer], known)
+        for track in seen:
+            assert track.person
+            track.face.id, track.face.person, track.reported = track.id, track.person.id, True
+
+    def _hand_over(self, track: TrackedFace, person: Person) -> None:
+        """Make a track a known person's. It replaces their lost one, and if new takes its id."""
+        for lost in [each for each in self._tracks if each.person is person]:
+            self._tracks.remove(lost)
+            if not track.reported:
+                track.id = lost.id
+        track.person = person

@@ -8,10 +8,10 @@ import pytest
 from benchmarks.recognition import orl, trials
 from face_detection_situated import Detector, Face, Frame, InputError
 from face_detection_situated.parts import gallery
+from face_detection_situated.parts.correlation import LAYOUT, MIN_SIMILARITY, signature
 from face_detection_situated.parts.enrolment import sole_face
 from face_detection_situated.parts.gallery import editing_gallery, read_gallery
 from face_detection_situated.parts.naming import MAX_TRACKS, Namer
-from face_detection_situated.parts.recognition import LAYOUT, MIN_SIMILARITY, signature
 from face_detection_situated.simulation.rendering.people import stock_portrait
 
 PHOTO = stock_portrait()[0]

@@ -3,7 +3,6 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 
-import cv2
 import numpy as np
 
 from face_detection_situated.base.arrays import Bytes
@@ -19,19 +18,19 @@ from face_detection_situated.detection.candidates import (
     weigh,
 )
 from face_detection_situated.detection.cascade.following import follow
-from face_detection_situated.detection.cascade.network import FITTED
+from face_detection_situated.detection.cascade.network import FITTED, read_weights
 from face_detection_situated.detection.cascade.proposal import ProposalNetwork
 from face_detection_situated.detection.cascade.pyramid import Pyramid
 from face_detection_situated.detection.cascade.selection import ALL_PENDING, choose_windows, veto
 from face_detection_situated.detection.cascade.tile_networks import TileStage
 from face_detection_situated.detection.schedule import ScanSchedule
-from face_detection_situated.geometry.depth_image import frozen
 from face_detection_situated.search.constraints import EXPECTED, UNEXPECTED
 from face_detection_situated.search.ranking import Ranking
 from face_detection_situated.search.space import SearchSpace
 from face_detection_situated.search.subject import BoxFit
 
 PROPOSAL_THRESHOLD = float(FITTED["proposal_threshold"])
+TURN_WEIGHTS = tuple(read_weights("head_turn")["weights"].tolist())
 LOOSE_OVERLAP = 0.55  # rough boxes are merged cautiously, as they may be neighbours in a crowd
 KEPT_PIXELS = 8 << 20  # bytes of pyramids kept for other sizes and cameras
 BATCH = 24  # faces confirmed at a time
@@ -72,7 +71,7 @@ class Cascade:
     """The stages with their buffers. One thread may use it at a time."""
 
     # Every network draws YuNet's box: 0.10 to 0.17 m wide, and down to 0.08 m in profile.
-    fit = BoxFit(narrowest=0.66, widest=1.2, typical_size=0.16)
+    fit = BoxFit(narrowest=0.66, widest=1.2, typical_size=0.16, turn_weights=TURN_WEIGHTS)
     repeats = True
 
     def __init__(
@@ -107,9 +106,8 @@ class Cascade:
     ) -> Iterator[Candidates]:
         """Yield batches of faces that reach `threshold`, the most promising first.
 
-        A schedule's faces come in one batch.
+        `image` is a frame's `colour`. A schedule's faces come in one batch.
         """
-        image = frozen(image if image.ndim == 3 else cv2.cvtColor(image, cv2.COLOR_GRAY2BGR))
         pyramid = self.pyramid(image, space)
         if schedule:
             yield follow(self, image, pyramid, space, schedule, threshold)

@@ -6,8 +6,8 @@ from typing import Any, Protocol
 
 import numpy as np
 
-from face_detection_situated.base.arrays import Bytes, Indices
-from face_detection_situated.base.compiled import kernel
+from face_detection_situated.base.arrays import Bytes, Floats, Indices
+from face_detection_situated.base.compiled import inlined, kernel
 from face_detection_situated.base.simd.floats import BYTE_LANES, aligned
 from face_detection_situated.detection.candidates import COLUMNS, Candidates
 from face_detection_situated.detection.cascade import tiles
@@ -28,6 +28,8 @@ from face_detection_situated.detection.cascade.network import (
 from face_detection_situated.detection.cascade.pyramid import Pyramid
 from face_detection_situated.detection.yunet import YuNet, best_in_tiles
 
+Packed = tuple[Any, ...]
+
 
 class TileStage(Protocol):
     """A refinement or an output network."""
@@ -39,6 +41,21 @@ class TileStage(Protocol):
         """Return this network for heads that are rolled clockwise by so many quarter turns."""
 
 
+@inlined
+def _blank_tiles(count: int, network: Packed) -> tuple[Bytes, Bytes]:
+    """Return flat pixels with the spare bytes that `_run` needs, and the same as tiles."""
+    side = network[2]
+    pixels = np.empty(count * side * side * 3 + BYTE_LANES, np.uint8)
+    return pixels, pixels[:-BYTE_LANES].reshape(count, side, side, 3)
+
+
+@inlined
+def _run(network: Packed, pixels: Bytes, results: Floats) -> None:
+    """Fill each row of `results` with a tile's first raw outputs."""
+    layers, weights, side, features, places, scratch = network
+    run_tiles(layers, weights, pixels, side, features, places, scratch, results)
+
+
 @kernel
 def _verify(
     image: Bytes,
@@ -46,64 +63,69 @@ def _verify(
     levels: Indices,
     rows: Candidates,
     mirrored: bool,
-    network: tuple[Any, ...],
+    network: Packed,
     results: Candidates,
 ) -> None:
-    layers, weights, side, features, places, scratch = network
-    size = len(rows) * side * side * 3
-    pixels = np.empty(size + BYTE_LANES, np.uint8)
-    patches = pixels[:size].reshape(len(rows), side, side, 3)
+    pixels, patches = _blank_tiles(len(rows), network)
     tiles.cut_tiles(image, atlas, levels, rows, mirrored, patches)
     tiles.level_contrast(patches)
-    run_tiles(layers, weights, pixels, side, features, places, scratch, results)
+    _run(network, pixels, results)
     tiles.activate(results, mirrored)
     tiles.place_results(results, rows)
 
 
+@kernel
+def upright_outputs(
+    image: Bytes, rows: Candidates, turns: Indices, levelled: bool, network: Packed, results: Floats
+) -> None:
+    """Fill `results` with the raw outputs for heads that are rolled by so many quarter `turns`."""
+    pixels, patches = _blank_tiles(len(rows), network)
+    no_atlas, no_levels = np.empty((0, 0, 3), np.uint8), np.empty((0, 4), np.int64)
+    tiles.cut_tiles(image, no_atlas, no_levels, rows, False, patches)
+    tiles.stand_upright(patches, turns)
+    if levelled:
+        tiles.level_contrast(patches)
+    _run(network, pixels, results)
+
+
 class TileNetwork:
-    """A shipped tile network with its buffers. One thread may use it at a time."""
+    """A shipped tile network with its buffers. One thread may use it at a time.
+
+    Attributes:
+        side: Of its tiles, in pixels.
+        packed: Its layers, weights, side and buffers, as the kernels read them.
+    """
 
     def __init__(self, name: str, *, mirrored: bool = False) -> None:
         """A `mirrored` network looks at each tile's mirror image: a second, different opinion."""
         self._name, self._mirrored = name, mirrored
-        self._network = Network.pack(read_weights(name))
+        network = Network.pack(read_weights(name))
         self.side, cells, floats = 1, 0, 0
-        for layer in self._network.layers[::-1].tolist():
+        for layer in network.layers[::-1].tolist():
             cells = TILE_BATCH * self.side**2
             floats = max(floats, cells * layer[OUTPUTS])
             self.side = (self.side - 1) * layer[STRIDE] + layer[SIZE]
-        self._features = aligned(2 * floats).reshape(2, -1)
-        self._places = np.empty((2, cells), np.int64)
-        self._scratch = aligned(scratch_size(self._network.layers))
+        self.packed: Packed = (
+            network.layers,
+            network.weights,
+            self.side,
+            aligned(2 * floats).reshape(2, -1),
+            np.empty((2, cells), np.int64),
+            aligned(scratch_size(network.layers)),
+        )
 
     def verify(self, image: Bytes, pyramid: Pyramid, rows: Candidates) -> Candidates:
         """Return a new row for each row."""
-        results, own = np.empty((len(rows), COLUMNS), np.float32), self._network
-        network = own.layers, own.weights, self.side, self._features, self._places, self._scratch
-        _verify(image, pyramid.atlas, pyramid.drawn, rows, self._mirrored, network, results)
+        results = np.empty((len(rows), COLUMNS), np.float32)
+        _verify(image, pyramid.atlas, pyramid.drawn, rows, self._mirrored, self.packed, results)
         return results
 
     def rolled(self, turns: int) -> "TileNetwork":
         """Return this network for heads that are rolled clockwise by so many quarter turns."""
-        rolled = copy.copy(self)  # they share their buffers
         arrays = rolled_weights(read_weights(self._name), -turns if self._mirrored else turns)
-        rolled._network = Network.pack(arrays)
+        rolled, network = copy.copy(self), Network.pack(arrays)
+        rolled.packed = network.layers, network.weights, *self.packed[2:]  # the same buffers
         return rolled
-
-    def run(self, pixels: Bytes, count: int) -> Candidates:
-        """Return the raw outputs for `count` flat tiles, followed by `BYTE_LANES` spare bytes."""
-        results = np.empty((count, COLUMNS), np.float32)
-        run_tiles(
-            self._network.layers,
-            self._network.weights,
-            pixels,
-            self.side,
-            self._features,
-            self._places,
-            self._scratch,
-            results,
-        )
-        return results
 
 
 class YuNetTiles:

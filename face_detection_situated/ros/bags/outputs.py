@@ -16,8 +16,8 @@ from face_detection_situated.detection.records import face_record
 from face_detection_situated.pipeline import FrameResult
 from face_detection_situated.ros.bags.replay import Recorded
 from face_detection_situated.ros.bags.writer import writing_bag
-from face_detection_situated.ros.messages.detections import OUTPUTS
 from face_detection_situated.ros.messages.headers import frame_of, in_frame, seconds
+from face_detection_situated.ros.messages.outputs import OUTPUTS
 from face_detection_situated.ros.stream.settings import StreamSettings
 
 # Takes an image and its result, which is None if it could not be decoded.

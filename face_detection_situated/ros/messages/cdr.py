@@ -50,7 +50,7 @@ class Writer:
         self._data = bytearray()
 
     def numbers(self, code: str, *values: float) -> "Writer":
-        """Write numbers of one `struct` type: "B", "i", "I", "f" or "d"."""
+        """Write numbers of one `struct` type: "b", "B", "i", "I", "f" or "d"."""
         padding = -len(self._data) % struct.calcsize(code)
         self._data += struct.pack(f"<{padding}x{len(values)}{code}", *values)
         return self

@@ -29,6 +29,9 @@ DEFINITIONS = {
     "vision_msgs/msg/Detection2DArray": _HEADER + "Detection2D[] detections",
     "vision_msgs/msg/Detection3DArray": _HEADER + "Detection3D[] detections",
     "hri_msgs/msg/IdsList": _HEADER + "string[] ids",
+    "hri_msgs/msg/IdsMatch": (
+        "string id1\nint8 id1_type\nstring id2\nint8 id2_type\nfloat32 confidence"
+    ),
     "hri_msgs/msg/NormalizedRegionOfInterest2D": (
         _HEADER + "float32 xmin\nfloat32 ymin\nfloat32 xmax\nfloat32 ymax\nfloat32 c"
     ),

@@ -6,6 +6,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from face_detection_situated.detection.face import LANDMARK_NAMES, Face
+from face_detection_situated.geometry.poses import from_quaternion, to_quaternion
 from face_detection_situated.ros.messages.cdr import Writer
 from face_detection_situated.ros.messages.headers import Message
 
@@ -13,21 +14,42 @@ DETECTIONS_2D = "vision_msgs/msg/Detection2DArray"
 DETECTIONS_3D = "vision_msgs/msg/Detection3DArray"
 BOXES_TOPIC, POSITIONS_TOPIC = "faces/detections", "faces/detections_3d"
 LANDMARKS_TOPIC, REJECTED_TOPIC = "faces/landmarks", "faces/rejected"
-HEAD_SIZE = (0.16, 0.22, 0.19)  # metres: across, tall, deep
+HEAD_SIZE = (0.19, 0.16, 0.22)  # metres along the head's axes: deep, across, tall
 
 UNTURNED = (0.0, 0.0, 0.0, 1.0)
 _POSE_LENGTH = 7
-_NOWHERE = (0.0, 0.0, 0.0, *UNTURNED, *[0.0] * 36)
-# The last three rows of a pose's covariance: the orientation is not measured.
-_ANY_ORIENTATION = (math.pi**2 * np.eye(6)[3:]).ravel().tolist()
+NOWHERE = (math.nan, math.nan, math.nan, *UNTURNED, *[0.0] * 36)
+# The last three rows of a pose's covariance, with a measured orientation and without.
+_MEASURED, _ANY_ORIENTATION = (
+    (spread**2 * np.eye(6)[3:]).ravel().tolist() for spread in (math.radians(10), math.pi)
+)
 
 
-def _placed(face: Face) -> Sequence[float]:
-    """Return the numbers of a `PoseWithCovariance`; zeros for a face with no position."""
+def pose_numbers(face: Face) -> Sequence[float]:
+    """Return the numbers of a `PoseWithCovariance`. An unknown position is NaN."""
     if face.position is None or face.covariance is None:
-        return _NOWHERE
+        return NOWHERE
     (x, y, z), gap = face.covariance.tolist(), (0.0, 0.0, 0.0)
-    return *face.position.tolist(), *UNTURNED, *x, *gap, *y, *gap, *z, *gap, *_ANY_ORIENTATION
+    turn, spread = UNTURNED, _ANY_ORIENTATION
+    if face.orientation is not None:
+        turn, spread = to_quaternion(face.orientation), _MEASURED
+    return *face.position.tolist(), *turn, *x, *gap, *y, *gap, *z, *gap, *spread
+
+
+def read_pose(face: Face, result: Message) -> None:
+    """Give a face the score and the pose of an `ObjectHypothesisWithPose`."""
+    face.score, pose = result.hypothesis.score, result.pose.pose
+    if result.pose.covariance[0] > 0:
+        point, turn = pose.position, pose.orientation
+        face.position = np.array([point.x, point.y, point.z])
+        face.covariance = np.reshape(result.pose.covariance, (6, 6))[:3, :3]
+        if 0 < result.pose.covariance[-1] < 1:
+            face.orientation = from_quaternion((0, 0, 0), (turn.x, turn.y, turn.z, turn.w))[:3, :3]
+
+
+def write_head_box(out: Writer, placed: Sequence[float]) -> Writer:
+    """Write a head-sized `BoundingBox3D` at the pose in `pose_numbers`."""
+    return out.numbers("d", *placed[:_POSE_LENGTH], *HEAD_SIZE)
 
 
 def _write_results(out: Writer, face: Face, placed: Sequence[float]) -> None:
@@ -41,7 +63,7 @@ def boxes_message(header: Message, faces: Sequence[Face]) -> bytes:
     """Return each face's box, with its position where that is known."""
     out = Writer().header(header).count(len(faces))
     for face in faces:
-        _write_results(out.header(header), face, _placed(face))
+        _write_results(out.header(header), face, pose_numbers(face))
         out.numbers("d", *face.centre, 0.0, *face.box[2:]).text(face.id or "")
     return out.done()
 
@@ -52,7 +74,7 @@ def landmarks_message(header: Message, faces: Sequence[Face]) -> bytes:
     for face in faces:
         for name, (x, y) in zip(LANDMARK_NAMES, face.landmarks.tolist(), strict=True):
             out.header(header).count(1).text(name)
-            out.numbers("d", face.score, *_NOWHERE, x, y, 0.0, 0.0, 0.0).text(face.id or "")
+            out.numbers("d", face.score, *NOWHERE, x, y, 0.0, 0.0, 0.0).text(face.id or "")
     return out.done()
 
 
@@ -61,17 +83,9 @@ def positions_message(header: Message, faces: Sequence[Face]) -> bytes:
     faces = [face for face in faces if face.position is not None]
     out = Writer().header(header).count(len(faces))
     for face in faces:
-        _write_results(out.header(header), face, placed := _placed(face))
-        out.numbers("d", *placed[:_POSE_LENGTH], *HEAD_SIZE).text(face.id or "")
+        _write_results(out.header(header), face, placed := pose_numbers(face))
+        write_head_box(out, placed).text(face.id or "")
     return out.done()
-
-
-# The detector's topics, each with its type and what builds its message.
-OUTPUTS = {
-    BOXES_TOPIC: (DETECTIONS_2D, boxes_message),
-    POSITIONS_TOPIC: (DETECTIONS_3D, positions_message),
-    LANDMARKS_TOPIC: (DETECTIONS_2D, landmarks_message),
-}
 
 
 def faces_from_messages(boxes: Message, landmarks: Message | None = None) -> list[Face]:
@@ -90,9 +104,6 @@ def faces_from_messages(boxes: Message, landmarks: Message | None = None) -> lis
         box = centre.x - width / 2, centre.y - height / 2, width, height
         face = Face(box, 0.0, np.reshape(points.get(detection.id, []), (-1, 2)), id=detection.id)
         for result in detection.results[:1]:
-            face.score, point = result.hypothesis.score, result.pose.pose.position
-            if result.pose.covariance[0] > 0:
-                face.position = np.array([point.x, point.y, point.z])
-                face.covariance = np.reshape(result.pose.covariance, (6, 6))[:3, :3]
+            read_pose(face, result)
         faces.append(face)
     return faces

@@ -1,4 +1,4 @@
-"""Faces as REP-155 describes them: hri_msgs, the cropped image, and the two TF frames."""
+"""Faces as REP-155 describes them: hri_msgs, the cropped image, and the TF frames."""
 
 import re
 from collections.abc import Collection, Sequence
@@ -14,7 +14,6 @@ from face_detection_situated.geometry.poses import (
     facing_origin,
     to_quaternion,
 )
-from face_detection_situated.parts.head_pose import head_pose
 from face_detection_situated.ros.messages.cdr import Writer
 from face_detection_situated.ros.messages.definitions import LANDMARK_SLOTS, SLOT_COUNT
 from face_detection_situated.ros.messages.headers import Message
@@ -22,7 +21,11 @@ from face_detection_situated.ros.messages.headers import Message
 IDS = "hri_msgs/msg/IdsList"
 REGION = "hri_msgs/msg/NormalizedRegionOfInterest2D"
 FACIAL_LANDMARKS = "hri_msgs/msg/FacialLandmarks"
+MATCH = "hri_msgs/msg/IdsMatch"
 
+EYES_ABOVE_CENTRE = 0.02  # metres, from the middle of a face's box
+MATCH_CONFIDENCE = 0.9
+_PERSON, _FACE = 1, 2  # the kinds of id in an `IdsMatch`
 _GAZE = (0.0, 0.0, 0.0, *to_quaternion(OPTICAL_TO_BODY))  # in the face's frame
 
 Size = tuple[int, int]  # width, height
@@ -79,23 +82,31 @@ def cropped(image: Bytes, face: Face, size: Size) -> Bytes:
 
 
 def frames_message(
-    header: Message, faces: Sequence[Face], to_fixed: Pose | None, *, optical: bool
+    header: Message, faces: Sequence[Face], to_fixed: Pose | None, *, optical: bool, persons: bool
 ) -> bytes:
     """Return a `TFMessage` with `face_<id>` and `gaze_<id>` for each face that has a position.
 
-    `optical` says whether the header's frame has z forward. A face without landmarks stands
-    upright and looks at the camera.
+    `optical` says whether the header's frame has z forward. A face without an orientation stands
+    upright and looks at the camera. With `persons`, `person_<id>` lies on each face too.
     """
     placed = [(face, face.position) for face in faces if face.position is not None]
-    out = Writer().count(2 * len(placed))
+    out = Writer().count(sum(2 + bool(persons and face.person) for face, _ in placed))
     for face, position in placed:
-        pose = head_pose(face if optical else face.moved(OPTICAL_TO_BODY.T))
-        if pose is None:
+        if (axes := face.orientation) is None:
             level = OPTICAL_TO_BODY if optical else np.eye(4)
-            pose = facing_origin(position, (level if to_fixed is None else to_fixed)[2, :3])
-        elif not optical:
-            pose = OPTICAL_TO_BODY @ pose
-        name = f"face_{face.id}"
-        out.header(header).text(name).numbers("d", *pose[:3, 3].tolist(), *to_quaternion(pose))
+            axes = facing_origin(position, (level if to_fixed is None else to_fixed)[2, :3])
+            origin = position
+        else:
+            origin = position + EYES_ABOVE_CENTRE * axes[:, 2]
+        name, pose = f"face_{face.id}", (*origin.tolist(), *to_quaternion(axes))
+        out.header(header).text(name).numbers("d", *pose)
         out.header(header, name).text(f"gaze_{face.id}").numbers("d", *_GAZE)
+        if persons and face.person:
+            out.header(header).text(f"person_{face.person}").numbers("d", *pose)
     return out.done()
+
+
+def match_message(face: Face) -> bytes:
+    """Return an `IdsMatch` that offers a face's person to a person manager."""
+    out = Writer().text(face.id or "").numbers("b", _FACE).text(face.person or "")
+    return out.numbers("b", _PERSON).numbers("f", MATCH_CONFIDENCE).done()

@@ -9,13 +9,18 @@ from face_detection_situated.ros.messages.humans import Size
 from face_detection_situated.ros.messages.images import decode_colour, jpeg_size
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(eq=False)
 class Detections:
-    """The faces of one image, and those that depth rejected."""
+    """The faces of one image, and those that depth rejected.
+
+    Attributes:
+        attended: Set by `face_publisher`. If it is not among `faces`, it is from an earlier image.
+    """
 
     header: Message
     faces: list[Face]
     rejected: list[Face] = field(default_factory=list)
+    attended: Face | None = None
 
 
 class Picture:

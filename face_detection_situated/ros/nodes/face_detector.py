@@ -14,11 +14,11 @@ from face_detection_situated.detection.models import ModelChoice
 from face_detection_situated.pipeline import FacePipeline, FrameResult, read_places, read_room
 from face_detection_situated.ros.messages.detections import (
     DETECTIONS_2D,
-    OUTPUTS,
     REJECTED_TOPIC,
     boxes_message,
 )
 from face_detection_situated.ros.messages.headers import Message
+from face_detection_situated.ros.messages.outputs import OUTPUTS
 from face_detection_situated.ros.messages.room_cloud import POINT_CLOUD, ROOM_TOPIC, room_from_cloud
 from face_detection_situated.ros.nodes.detections import Detections, Picture
 from face_detection_situated.ros.nodes.endpoints import ignore_clock, publisher
@@ -80,9 +80,9 @@ class FaceDetector(LifecycleNode):  # type: ignore[misc]
             prior = read_places(new.place_file, new.fixed_frame)
         if detector.model != model:
             detector = Detector(model)
-        detector.warm_up()
         detector.settings, detector.prior = settings, prior
         pipeline.tracker.detector, pipeline.room = detector, room
+        pipeline.tracker.warm_up()
         self._stream.configure(new)
 
     def save_places(self) -> None:
@@ -223,7 +223,11 @@ class FaceDetector(LifecycleNode):  # type: ignore[misc]
 def fill_compile_cache() -> None:
     """Compile in a child if the cache is cold. The compiler would keep 60 MB of this process."""
     run_silently(
-        [sys.executable, "-c", "import face_detection_situated as f; f.Detector().warm_up()"]
+        [
+            sys.executable,
+            "-c",
+            "import face_detection_situated as f; f.Tracker(f.Detector()).warm_up()",
+        ]
     )
 
 

@@ -1,4 +1,4 @@
-"""The `face_publisher` node: detections in; a fixed frame, TF, REP-155, names and images out."""
+"""The `face_publisher` node: detections in; a fixed frame, TF, REP-155, people and images out."""
 
 import time
 from collections import deque
@@ -6,7 +6,8 @@ from collections import deque
 from rclpy.node import Node
 
 from face_detection_situated.detection.drawing import annotate
-from face_detection_situated.parts.gallery import GallerySettings
+from face_detection_situated.detection.face import Face
+from face_detection_situated.parts.recognizers import GallerySettings
 from face_detection_situated.ros.messages.detections import (
     DETECTIONS_2D,
     DETECTIONS_3D,
@@ -17,15 +18,18 @@ from face_detection_situated.ros.messages.headers import Message, frame_of, in_f
 from face_detection_situated.ros.messages.humans import frames_message
 from face_detection_situated.ros.messages.images import IMAGE
 from face_detection_situated.ros.messages.markers import MARKERS, markers_message
+from face_detection_situated.ros.messages.people import ATTENDED_TOPIC, PEOPLE_TOPIC, people_message
 from face_detection_situated.ros.messages.sensors import picture_message
 from face_detection_situated.ros.nodes.detections import Detections, Picture
 from face_detection_situated.ros.nodes.endpoints import ignore_clock, publisher
 from face_detection_situated.ros.nodes.face_publisher import humans
 from face_detection_situated.ros.nodes.face_publisher.detector_topics import DetectorTopics
+from face_detection_situated.ros.nodes.face_publisher.gallery_topics import GalleryTopics
 from face_detection_situated.ros.nodes.face_publisher.names import LiveGallery
+from face_detection_situated.ros.nodes.face_publisher.persons import Persons
 from face_detection_situated.ros.nodes.face_publisher.settings import PublisherSettings
 from face_detection_situated.ros.nodes.health import Health
-from face_detection_situated.ros.nodes.inputs import Input
+from face_detection_situated.ros.nodes.inputs import SILENCE, Input
 from face_detection_situated.ros.nodes.parameters import Values, bind_parameters
 from face_detection_situated.ros.nodes.spin import spin_on_frames, steady_timer
 from face_detection_situated.ros.stream.transforms import (
@@ -33,6 +37,7 @@ from face_detection_situated.ros.stream.transforms import (
     MissingTransformError,
     TransformBuffer,
 )
+from face_detection_situated.tracking.attention import Attention
 
 FOLLOW_PERIOD, REPORT_PERIOD = 0.2, 1.0  # seconds
 MAX_WAITING = 100  # frames that wait for TF
@@ -51,8 +56,15 @@ class FacePublisher(Node):  # type: ignore[misc]
         self._settings = PublisherSettings(humans_prefix="")
         self._gallery = LiveGallery(GallerySettings())
         self._humans: humans.Humans | None = None
+        self._persons: Persons | None = None
+        self._attention = Attention()
+        self._attended: Face | None = None
+        self._placed_attended: tuple[str, Face] | None = None
         bind_parameters(self, [PublisherSettings], self._apply)
         self._fixed = publisher(self, DETECTIONS_3D, "faces/fixed", 10)
+        self._people = publisher(self, DETECTIONS_3D, PEOPLE_TOPIC, 10)
+        self._attended_output = publisher(self, DETECTIONS_3D, ATTENDED_TOPIC, 10)
+        self._gallery_topics = GalleryTopics(self)
         self._named = publisher(self, DETECTIONS_2D, "faces/named", 10)
         self._markers = publisher(self, MARKERS, "faces/markers", 10)
         self._annotated = publisher(self, IMAGE, "faces/image", 2)
@@ -63,6 +75,7 @@ class FacePublisher(Node):  # type: ignore[misc]
         self._transforms = self._topics.transforms if self._topics else TransformBuffer()
         self._waiting: deque[tuple[Detections, float]] = deque(maxlen=MAX_WAITING)
         self._stamp: Message = None
+        self._heard = 0.0
         ignore_clock(self)
         steady_timer(self, FOLLOW_PERIOD, self._follow)
         steady_timer(self, REPORT_PERIOD, self._report)
@@ -72,9 +85,13 @@ class FacePublisher(Node):  # type: ignore[misc]
         if (naming := GallerySettings.pick(values)) != self._gallery.settings:
             self._gallery = LiveGallery(naming)
         if humans.AVAILABLE and (prefix := settings.humans_prefix) != self._settings.humans_prefix:
-            if self._humans:
+            if self._humans and self._persons:
                 self._humans.close()
+                self._persons.close()
             self._humans = humans.Humans(self, prefix) if prefix else None
+            self._persons = Persons(self, prefix) if prefix else None
+        if self._gallery.namer:
+            self._gallery.namer.memory = settings.person_timeout
         self._settings = settings
 
     def share(self, detections: Detections, picture: Picture, transforms: TransformBuffer) -> None:
@@ -99,13 +116,17 @@ class FacePublisher(Node):  # type: ignore[misc]
 
     def _take_faces(self, detections: Detections, sample: Picture | None) -> None:
         """Publish what needs no pixels. `sample` is any recent image, for its size."""
-        self._stamp = detections.header.stamp
+        self._stamp, self._heard = detections.header.stamp, time.monotonic()
         if self._gallery.namer:  # the image may be late or lost; earlier ones gave the names
-            self._gallery.namer.name(None, detections.faces)
+            self._gallery.namer.name(None, detections.faces, seconds(detections))
+        attended = self._attention.choose(detections.faces, seconds(detections))
+        detections.attended = self._attended = attended
         self._waiting.append((detections, time.monotonic()))
         self._place_ready()
-        if self._humans:
+        if self._humans and self._persons:
             with self._health.surviving("detections"):
+                timeouts = self._settings.track_timeout, self._settings.person_timeout
+                self._persons.update(detections, *timeouts)
                 self._humans.update(detections, self._settings.track_timeout)
             if sample and self._humans.has_topics:
                 with self._health.surviving("image"):
@@ -117,8 +138,10 @@ class FacePublisher(Node):  # type: ignore[misc]
             size = self._settings.crop_width, self._settings.crop_height
             self._humans.send_pictures(detections, picture, size)
         if self._gallery.namer:
-            self._gallery.namer.name(picture.pixels() if faces else None, faces)
-            self._named.publish(boxes_message(detections.header, faces))
+            self._gallery.namer.name(picture.pixels, faces, seconds(detections))
+            self._gallery.see(detections, picture)
+            if self._named.get_subscription_count():
+                self._named.publish(boxes_message(detections.header, faces))
         if self._annotated.get_subscription_count():
             drawn = annotate(picture.pixels(), faces, rejected=detections.rejected)
             self._annotated.publish(picture_message(picture.header, drawn))
@@ -136,27 +159,50 @@ class FacePublisher(Node):  # type: ignore[misc]
 
     def _place(self, detections: Detections) -> None:
         settings = self._settings
-        faces = [face for face in detections.faces if face.position is not None]
         try:
             where = settings.fixed_frame, frame_of(detections), seconds(detections)
             pose = self._transforms.lookup(*where)
         except MissingTransformError as error:
             self._health.note("pose", str(error))
             pose = None
+        header, faces = detections.header, detections.faces
         if pose is not None:
-            placed = [face.moved(pose) for face in faces]
-            header = in_frame(detections.header, settings.fixed_frame)
+            header, faces = in_frame(header, settings.fixed_frame), [f.moved(pose) for f in faces]
             if self._fixed.get_subscription_count():
-                self._fixed.publish(positions_message(header, placed))
+                self._fixed.publish(positions_message(header, faces))
             if self._markers.get_subscription_count():
-                self._markers.publish(markers_message(header, placed))
+                self._markers.publish(markers_message(header, faces))
+        self._send_people(header, dict(zip(detections.faces, faces, strict=True)), detections)
         # One subscriber of TF is this process itself.
-        if settings.publish_tf and faces and self._frames.get_subscription_count() > 1:
-            optical = settings.optical_frame
-            self._frames.publish(frames_message(detections.header, faces, pose, optical=optical))
+        placed = any(face.position is not None for face in faces)
+        if settings.publish_tf and placed and self._frames.get_subscription_count() > 1:
+            how = {
+                "optical": settings.optical_frame,
+                "persons": bool(self._persons and self._persons.is_publishing),
+            }
+            self._frames.publish(frames_message(detections.header, detections.faces, pose, **how))
+
+    def _send_people(
+        self, header: Message, placed: dict[Face, Face], detections: Detections
+    ) -> None:
+        """Publish everybody, and the attended person: at their last place if they are missed."""
+        if detections.attended in placed:
+            self._placed_attended = header.frame_id, placed[detections.attended]
+        if self._people.get_subscription_count():
+            self._people.publish(people_message(header, [*placed.values()]))
+        if self._attended_output.get_subscription_count():
+            frame, face = self._placed_attended or ("", None)
+            attended = [face] if detections.attended and face and frame == header.frame_id else []
+            self._attended_output.publish(people_message(header, attended))
 
     def _follow(self) -> None:
         self._gallery.follow()
+        with self._health.surviving("gallery"):
+            recent = time.monotonic() - self._heard < SILENCE
+            self._gallery_topics.serve(self._gallery, self._attended if recent else None)
+        if self._persons:
+            wanted, timeout = self._settings.publish_persons, self._settings.track_timeout
+            self._persons.follow(wanted=wanted, timeout=timeout)
         if self._humans:
             self._humans.follow(self._settings.track_timeout)
         if self._topics:

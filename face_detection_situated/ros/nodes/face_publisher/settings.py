@@ -4,8 +4,8 @@ from dataclasses import dataclass
 
 from face_detection_situated.base.errors import InputError
 from face_detection_situated.base.options import option
-from face_detection_situated.parts.gallery import GallerySettings
 from face_detection_situated.parts.normalisation import Layout
+from face_detection_situated.parts.recognizers import GallerySettings
 from face_detection_situated.ros.messages.humans import is_topic_segment
 from face_detection_situated.ros.stream.settings import StreamSettings
 from face_detection_situated.search.settings import Settings
@@ -23,6 +23,12 @@ class PublisherSettings(GallerySettings):
     optical_frame: bool = option(StreamSettings.optical_frame, "As for face_detector.")
     track_timeout: float = option(
         Settings.track_timeout, "Seconds for which an unseen face keeps its topics.", (0, 60)
+    )
+    person_timeout: float = option(
+        Settings.person_timeout, "Seconds for which somebody who has gone stays known.", (0, 3600)
+    )
+    publish_persons: bool = option(
+        True, "Publish REP-155's persons, unless a person manager does. Otherwise offer it matches."
     )
     humans_prefix: str = option("humans", "Where REP-155's topics go. Empty turns them off.")
     crop_width: int = option(Layout.width, "Of the cropped and the aligned face.", (8, 1024))

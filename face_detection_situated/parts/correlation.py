@@ -1,26 +1,22 @@
 """Recognising a normalised face by its correlation with those of a small pool of people."""
 
-from collections.abc import Mapping, Sequence
 from functools import cache
 
 import cv2
 import numpy as np
 from numpy.typing import ArrayLike
 
-from face_detection_situated.base.arrays import Bytes, Floats
+from face_detection_situated.base.arrays import Bytes, Doubles, Floats
 from face_detection_situated.geometry.camera import to_grey
 from face_detection_situated.parts.directions import grid, shares, summed_votes
 from face_detection_situated.parts.locator.assembly import Weights
 from face_detection_situated.parts.locator.locate import WEIGHTS as LOCATOR_WEIGHTS
 from face_detection_situated.parts.locator.locate import refined
-from face_detection_situated.parts.normalisation import Layout, four_parts, normalise
+from face_detection_situated.parts.normalisation import Layout, four_parts, is_comparable, normalise
 
 WEIGHTS = LOCATOR_WEIGHTS.with_name("recognition.npz")
-UNKNOWN = "unknown"
 MIN_SIMILARITY = 0.37  # from `python -m benchmarks.recognition --tuning`
 LAYOUT = Layout(48, 60, 0.38, 0.05, 0.4)  # a gallery stores these, so a change needs a new version
-FEWEST_PIXELS = 12.0  # between the eyes
-NARROWEST = 0.5  # the distance between the eyes over theirs from the mouth: less is a profile
 _GRIDS = [
     (grid(LAYOUT.width, LAYOUT.height, side, 6), weight) for side, weight in ((12, 1), (6, 0.5))
 ]
@@ -33,10 +29,10 @@ def cut_out(image: Bytes, points: ArrayLike) -> Bytes | None:
     `points` are four parts or five landmarks.
     """
     parts = four_parts(points)
-    across = np.linalg.norm(parts[1] - parts[0])
-    down = np.linalg.norm(parts[3] - parts[:2].mean(axis=0))
-    if across < max(FEWEST_PIXELS, NARROWEST * down) or down < FEWEST_PIXELS / 2:
-        return None
+    return _normalised(image, parts) if is_comparable(parts) else None
+
+
+def _normalised(image: Bytes, parts: Doubles) -> Bytes:
     return to_grey(normalise(image, refined(image, parts), LAYOUT, border=cv2.BORDER_REPLICATE))
 
 
@@ -76,26 +72,19 @@ def signature(face: Bytes) -> Floats:
     return np.asarray(row / np.linalg.norm(row), np.float32)
 
 
-class Pool:
-    """Known people, each with one or more faces from `cut_out`."""
+class CorrelationRecognizer:
+    """The second thesis's matcher. It tells people apart only in the light of their enrolment."""
 
-    def __init__(
-        self, people: Mapping[str, Sequence[Bytes]], min_similarity: float = MIN_SIMILARITY
-    ) -> None:
-        self.names, self.min_similarity = list(people), min_similarity
-        self.rows = np.array([signature(face) for faces in people.values() for face in faces])
-        self._starts = np.cumsum([0, *map(len, people.values())])[:-1]
+    key = ""  # its vectors are quick to make and long, so a gallery does not keep them
+    same, different, grey_handicap = 0.6, -1.0, 0.0
+    cut_out = staticmethod(cut_out)
 
-    def similarities(self, face: Bytes) -> Floats:
-        """Return a face's best correlation with each person."""
-        if not self.names:
-            return np.zeros(0, np.float32)
-        return np.maximum.reduceat(self.rows @ signature(face), self._starts)
+    def __init__(self, colour_parts: Doubles, threshold: float = MIN_SIMILARITY) -> None:
+        """`colour_parts` are where the four parts lie in a gallery's colour pictures."""
+        self.threshold, self._colour_parts = threshold, colour_parts
 
-    def verdict(self, looks: Sequence[Floats]) -> tuple[str, float]:
-        """Return the name, or "unknown", and the best similarity, given those of some looks."""
-        if not (looks and self.names):
-            return UNKNOWN, 0.0
-        mean = np.mean(looks, axis=0)
-        best = int(mean.argmax())
-        return self.names[best] if mean[best] >= self.min_similarity else UNKNOWN, float(mean[best])
+    def describe(self, picture: Bytes) -> Floats:
+        """Return the unit vector of either recogniser's picture."""
+        if picture.ndim == 3:
+            picture = _normalised(picture, self._colour_parts)
+        return signature(picture)
