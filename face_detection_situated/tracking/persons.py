@@ -1,5 +1,6 @@
 """Knowing somebody again, by appearance, after their face's track has ended."""
 
+import math
 from dataclasses import dataclass
 
 import numpy as np
@@ -8,6 +9,7 @@ from face_detection_situated.base.arrays import Floats
 from face_detection_situated.detection.face import person_id
 
 SAME = 0.8  # the similarity from which a new face is a known person's
+CROWDING = 0.015  # added each time that the people who are away double, from two
 SETTLING = 2.0  # seconds for which a newcomer may still turn out to be somebody known
 VIEWS = 8  # kept of each person: as different as they come
 NEW_VIEW = 0.93  # a look that is more similar to a kept view only updates that one
@@ -70,8 +72,9 @@ class Persons:
         starts = np.cumsum([0] + [len(person.views) for person in absent[:-1]])
         views = np.concatenate([person.views for person in absent])
         similarity = np.maximum.reduceat(np.array([*newcomers.values()]) @ views.T, starts, axis=1)
+        least = SAME + CROWDING * math.log2(max(len(absent) / 2, 1))
         merged: dict[Person, Person] = {}
-        asked, pairs = list(newcomers), np.argwhere(similarity >= SAME).tolist()
+        asked, pairs = list(newcomers), np.argwhere(similarity >= least).tolist()
         for row, column in sorted(pairs, key=lambda pair: -similarity[pair[0], pair[1]]):
             newcomer, known = asked[row], absent[column]
             if newcomer not in merged and known.seen < newcomer.arrived:
