@@ -14,7 +14,7 @@ from pathlib import Path
 import cv2
 import numpy as np
 
-from face_detection_situated import Detector, Face, Frame
+from face_detection_situated import Detector, Frame
 from face_detection_situated.base.arrays import Bytes
 from face_detection_situated.detection.candidates import COLUMNS, HEIGHT, LANDMARKS, WIDTH, X, Y
 from face_detection_situated.detection.face import SURE

@@ -11,6 +11,7 @@ from typing import Any
 
 import numpy as np
 
+from face_detection_situated.base.arrays import Doubles
 from face_detection_situated.base.errors import InputError
 from face_detection_situated.detection.candidates import COLUMNS, Candidates
 from face_detection_situated.detection.cascade.changes import ChangeMap
@@ -114,7 +115,7 @@ class Detector:
             if earlier and self._model.repeats:
                 for face in earlier[len(centres) :]:
                     insort(centres, face.centre)
-                faces = _without_repeats(faces, centres)
+                faces = without_repeats(faces, centres)
             faces = _without_parts(faces, earlier + faces)
             earlier += faces
             yield from faces
@@ -125,7 +126,11 @@ class Detector:
         if not len(rows):
             return []
         rotations = head_rotations(space.frame.colour, rows, self._head_pose)
-        return placed_faces(rows, rotations, space, demand)
+        return [*placed_faces(rows, rotations, space, demand).values()]
+
+    def place(self, frame: Frame, rows: Candidates, rotations: Doubles) -> dict[int, Face]:
+        """Return, by index, the faces that a tracker has followed by itself to these rows."""
+        return placed_faces(rows, rotations, self.search_space(frame), CONTRADICTED)
 
     @property
     def typical_size(self) -> float:
@@ -165,7 +170,7 @@ def _without_parts(faces: list[Face], known: list[Face]) -> list[Face]:
     return [face for face in faces if not any(is_on(face, head) for head in heads)]
 
 
-def _without_repeats(faces: list[Face], centres: list[tuple[float, float]]) -> list[Face]:
+def without_repeats(faces: list[Face], centres: list[tuple[float, float]]) -> list[Face]:
     """Drop the faces that lie at one of these sorted centres."""
 
     def is_repeat(face: Face) -> bool:

@@ -6,7 +6,15 @@ import numpy as np
 
 from face_detection_situated.base.arrays import Doubles
 from face_detection_situated.base.compiled import kernel
-from face_detection_situated.detection.candidates import HEIGHT, WIDTH, Candidates, X, Y, as_faces
+from face_detection_situated.detection.candidates import (
+    HEIGHT,
+    SCORE,
+    WIDTH,
+    Candidates,
+    X,
+    Y,
+    as_faces,
+)
 from face_detection_situated.detection.face import Face, HeadPose
 from face_detection_situated.detection.head_pose import angles_of, orient, turn_terms
 from face_detection_situated.detection.relief import is_piece_of_picture
@@ -54,8 +62,8 @@ def _assess(
     verdicts = judge(windows, np.zeros(len(rows), np.uint8), situation)
     numbers, matrices = np.empty((len(rows), 4)), np.empty((2, len(rows), 3, 3))
     for row in range(len(rows)):
-        wide_enough = rows[row, WIDTH] >= NARROW_ENOUGH * narrowest
-        numbers[row, 0] = verdicts[row] = min(verdicts[row], best) if wide_enough else SKIPPED
+        wanted = rows[row, SCORE] > 0 and rows[row, WIDTH] >= NARROW_ENOUGH * narrowest
+        numbers[row, 0] = verdicts[row] = min(verdicts[row], best) if wanted else SKIPPED
         numbers[row, 1], numbers[row, 2], numbers[row, 3] = angles_of(rotations[row])
     positions = locate(windows, sizes, verdicts, situation, matrices[0])
     for row in range(len(rows)):
@@ -65,9 +73,10 @@ def _assess(
 
 def placed_faces(
     rows: Candidates, rotations: Doubles, space: SearchSpace, demand: int, best: int = EXPECTED
-) -> list[Face]:
-    """Make a face of each row whose verdict meets the demand. None is better than `best`."""
-    fit, faces = space.fit, []
+) -> dict[int, Face]:
+    """Make a face of each row whose verdict meets the demand, by index. None betters `best`."""
+    fit = space.fit
+    faces: dict[int, Face] = {}
     numbers, positions, matrices = _assess(
         rows, rotations, best, space.narrowest, fit.typical_size, fit.turn_weights, space.situation
     )
@@ -82,7 +91,8 @@ def placed_faces(
             face.covariance, face.orientation = matrices[0, index], matrices[1, index]
         if not face.contradicted and is_piece_of_picture(space, face):
             one = slice(index, index + 1)
-            faces += placed_faces(rows[one], rotations[one], space, demand, CONTRADICTED)
+            again = placed_faces(rows[one], rotations[one], space, demand, CONTRADICTED)
+            faces |= {index: again[0]} if again else {}
         else:
-            faces.append(face)
+            faces[index] = face
     return faces

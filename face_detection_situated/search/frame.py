@@ -6,6 +6,7 @@ from functools import cached_property
 from typing import Any
 
 import cv2
+import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from face_detection_situated.base.arrays import Bytes, Doubles
@@ -78,3 +79,6 @@ class Frame:
         """The image as the networks read it: BGR, contiguous and read-only."""
         image = self.image
         return frozen(image if image.ndim == 3 else cv2.cvtColor(image, cv2.COLOR_GRAY2BGR))
+
+
+BLANK = Frame(np.zeros((1, 1), np.uint8))  # for loading a kernel ahead of the first real frame

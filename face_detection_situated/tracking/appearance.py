@@ -16,7 +16,7 @@ from face_detection_situated.detection.cascade.tile_networks import (
 )
 from face_detection_situated.detection.face import Face
 from face_detection_situated.detection.upright import roll_of
-from face_detection_situated.search.frame import Frame
+from face_detection_situated.search.frame import BLANK, Frame
 
 LENGTH = 32
 SPAN, BELOW_FACE = 3.0, 0.6  # the tile's side, and how far down its middle is, in face sizes
@@ -45,6 +45,7 @@ class AppearanceNetwork:
 
     def __init__(self) -> None:
         self._network = TileNetwork("appearance").packed
+        self.describe(BLANK, [])
 
     def __reduce__(self) -> tuple[type, tuple[()]]:
         return type(self), ()  # a copy of the buffers would not be aligned

@@ -25,10 +25,10 @@ ROLL_PERIOD = 0.67  # sweep periods between the searches for one of `ROLLS` and 
 
 
 class Planner:
-    """Gives each frame its schedule.
+    """Chooses the frames to scan, and gives each its schedule.
 
-    Every frame checks the known faces, and one in each `scan_period` is scanned where it has
-    changed. Those frames also sweep the whole image between them, once in each `sweep_period`.
+    One frame in each `scan_period` is scanned where it has changed, and round the known faces.
+    Those frames also sweep the whole image between them, once in each `sweep_period`.
     Within two such periods it is also searched for heads that lie each way.
     """
 
@@ -38,20 +38,21 @@ class Planner:
         self._swept = self._roll_due = 0.0  # in sweep periods
         self._roll = 0
 
-    def schedule(
-        self,
-        frame: Frame,
-        tracks: Sequence[Track],
-        settings: Settings,
-        interval: float,
-        *,
-        wary: bool,
-    ) -> ScanSchedule:
-        """Plan a frame `interval` seconds after the last. If `wary`, each scan is a whole sweep."""
-        schedule = known_faces(frame, tracks)
+    def advance(self, interval: float, settings: Settings) -> bool:
+        """Begin a frame `interval` seconds after the last, and return whether it is scanned."""
         self._waited, self._frames = self._waited + interval, self._frames + 1
-        if self._frames < MAX_SCAN_FRAMES and self._waited + interval <= settings.scan_period:
-            return schedule
+        return self._frames >= MAX_SCAN_FRAMES or self._waited + interval > settings.scan_period
+
+    @staticmethod
+    def will_skip(interval: float, settings: Settings) -> bool:
+        """Return whether the frame after a scan is likely to have none."""
+        return 2 * interval <= settings.scan_period or interval == math.inf
+
+    def scan(
+        self, frame: Frame, tracks: Sequence[Track], settings: Settings, *, wary: bool
+    ) -> ScanSchedule:
+        """Return the schedule of a frame that is scanned. If `wary`, it is a whole sweep."""
+        schedule = known_faces(frame, tracks)
         waited, self._waited, self._frames = self._waited, 0.0, 0
         share = min(waited / max(settings.sweep_period, 1e-9), 1.0)
         schedule.changes = self._changes

@@ -3,24 +3,24 @@
 import hashlib
 import math
 import secrets
-from collections import Counter, deque
-
-import numpy as np
+from collections import deque
 
 from face_detection_situated.base.arrays import Floats
 from face_detection_situated.base.periodic import Periodic
-from face_detection_situated.detection.detector import Detector
+from face_detection_situated.detection.detector import Detector, without_repeats
 from face_detection_situated.detection.face import Face
 from face_detection_situated.search.frame import Frame
 from face_detection_situated.tracking.appearance import AppearanceNetwork
 from face_detection_situated.tracking.assignment import assign
 from face_detection_situated.tracking.contradicted import ContradictedFaces
 from face_detection_situated.tracking.mapped_pictures import MappedPictures
+from face_detection_situated.tracking.matching import match
 from face_detection_situated.tracking.monitor import InputMonitor
 from face_detection_situated.tracking.own_motion import Motion
 from face_detection_situated.tracking.persons import SETTLING, Person, Persons
 from face_detection_situated.tracking.planner import MAX_SCAN_FRAMES, Planner, known_faces
-from face_detection_situated.tracking.track import Rows, motion_costs
+from face_detection_situated.tracking.templates import Templates
+from face_detection_situated.tracking.track import Rows, Track, motion_costs
 from face_detection_situated.tracking.tracked_face import TrackedFace
 
 # In seconds.
@@ -28,6 +28,7 @@ DEFAULT_INTERVAL = 1 / 30
 MAX_INTERVAL = 2.0  # a camera as slow as this still keeps its ids from frame to frame
 REWIND = 0.2  # a stamp this far back means that time has restarted
 ROOM_CHECK_PERIOD, EXPIRY_PERIOD = 0.5, 0.5
+JUST_LOST = 0.3  # a face that has been missed for longer is looked for only by the scans
 
 
 class Tracker:
@@ -65,7 +66,7 @@ class Tracker:
         self._stamp: float | None = None
         self._clock = 0.0
         self._shape: tuple[int, ...] = ()
-        self._planner = Planner()
+        self._planner, self._templates = Planner(), Templates()
 
     @property
     def ids(self) -> list[str]:
@@ -82,11 +83,6 @@ class Tracker:
         """The inputs that seem wrong and are suspended, with the evidence and what to check."""
         return self._monitor.warnings
 
-    def warm_up(self) -> None:
-        """Load or compile all the machine code now, so that the first real frame is not late."""
-        self.detector.warm_up()
-        self._appearance.describe(Frame(np.zeros((1, 1), np.uint8)), [])
-
     def update(self, frame: Frame) -> list[Face]:
         """Return the faces seen in this frame, each with its id, person, `looking` and velocity."""
         interval = self._advance(frame)
@@ -94,20 +90,38 @@ class Tracker:
         self._predict(frame, pose, interval)
         self._check_room(frame)
         trusted = self._monitor.screen(frame, self._clock)
-        schedule = self._planner.schedule(
-            trusted,
-            [*self._tracks, *self._contradicted.tracks],
-            self.detector.settings,
-            interval,
-            wary="floor" in self._monitor.warnings,
-        )
-        found = list(self.detector.search(trusted, schedule=schedule))
+        settings = self.detector.settings
+        followed: dict[Face, TrackedFace] = {}
+        if scanning := self._planner.advance(interval, settings):
+            tracks, wary = [*self._tracks, *self._contradicted.tracks], "floor" in self.doubts
+            schedule = self._planner.scan(trusted, tracks, settings, wary=wary)
+            found = list(self.detector.search(trusted, schedule=schedule))
+        else:
+            followed, found = self._follow(trusted)
         faces = self._admit(frame, found, pose)
         self._monitor.weigh_floor(trusted, faces, self.detector)
-        seen = self._confirm(self._associate(trusted, faces, pose)) if faces else []
+        seen = self._confirm(self._associate(trusted, faces, followed, pose)) if faces else []
         self._identify(seen)
         self._earlier.append(trusted)
+        if scanning:
+            self._templates.cut(
+                trusted, seen if self._planner.will_skip(interval, settings) else []
+            )
         return [track.face for track in seen]
+
+    def _follow(self, frame: Frame) -> tuple[dict[Face, TrackedFace], list[Face]]:
+        """Return the faces that their templates follow, and all that a frame with no scan shows."""
+        followed = self._templates.follow(frame, self.detector)
+        alive = set(self._tracks)
+        followed = {face: track for face, track in followed.items() if track in alive}
+        done = set(followed.values())
+        others: list[Track] = [
+            t for t in self._tracks if t not in done and self._clock - t.stamp < JUST_LOST
+        ]
+        if not (others := [*others, *self._contradicted.tracks]):
+            return followed, [*followed]
+        found = self.detector.search(frame, schedule=known_faces(frame, others))
+        return followed, [*followed, *without_repeats([*found], sorted(f.centre for f in followed))]
 
     def _advance(self, frame: Frame) -> float:
         """Return the seconds since the last frame: infinity at the start, or after a break."""
@@ -155,14 +169,17 @@ class Tracker:
         self.rejected = [f for f, motion in motions.items() if motion is not Motion.AGAINST_SURFACE]
         return [f for f in found if not f.contradicted or motions.get(f) is Motion.AGAINST_SURFACE]
 
-    def _associate(self, frame: Frame, faces: list[Face], pose: Rows | None) -> list[TrackedFace]:
-        """Return the tracks that these faces continue or begin."""
-        costs = motion_costs(faces, self._tracks, self._clock)
-        looks = self._weigh_appearance(frame, faces, costs)
-        tracks = {
-            face: None if index is None else self._tracks[index]
-            for face, index in zip(faces, assign(costs), strict=True)
-        }
+    def _associate(
+        self, frame: Frame, faces: list[Face], followed: dict[Face, TrackedFace], pose: Rows | None
+    ) -> list[TrackedFace]:
+        """Return the tracks that these faces continue or begin. Some were `followed` already."""
+        tracks = {face: followed.get(face) for face in faces}
+        looks: dict[Face, Floats] = {}
+        if unknown := [face for face in faces if face not in followed]:
+            done = set(followed.values())
+            free = [track for track in self._tracks if track not in done]
+            owners, looks = match(frame, unknown, free, self._appearance, self._clock)
+            tracks.update(zip(unknown, owners, strict=True))
         if frame.room:
             self._drop_pictures(frame, tracks)
         seen = []
@@ -176,26 +193,6 @@ class Tracker:
                 seen.append(TrackedFace(face, pose, self._clock, looks[face]))
                 self._tracks.append(seen[-1])
         return seen
-
-    def _weigh_appearance(
-        self, frame: Frame, faces: list[Face], costs: list[dict[int, float]]
-    ) -> dict[Face, Floats]:
-        """Describe the faces that motion alone does not tell, and add to their costs."""
-        claims = Counter(index for row in costs for index in row)
-
-        def is_plain(row: dict[int, float]) -> bool:
-            index = next(iter(row))
-            alone = len(row) == 1 and claims[index] == 1
-            return alone and not self._tracks[index].needs_a_look(self._clock)
-
-        asked = {f: row for f, row in zip(faces, costs, strict=True) if not (row and is_plain(row))}
-        if not asked:
-            return {}
-        looks = dict(zip(asked, self._appearance.describe(frame, [*asked]), strict=True))
-        for face, row in asked.items():
-            for index in row:
-                row[index] += self._tracks[index].appearance_cost(looks[face])
-        return looks
 
     def _drop_pictures(self, frame: Frame, tracks: dict[Face, TrackedFace | None]) -> None:
         """Take out the faces that the room map shows to be posters, and end their tracks."""

@@ -1,6 +1,7 @@
 """Networks that look at one tile for each candidate, and give a better score and box."""
 
 import copy
+from functools import cache
 from pathlib import Path
 from typing import Any, Protocol
 
@@ -88,6 +89,12 @@ def upright_outputs(
     _run(network, pixels, results)
 
 
+@cache
+def _shipped(name: str, turns: int) -> Network:
+    """Return a network's weights, which all who use it share."""
+    return Network.pack(rolled_weights(read_weights(name), turns))
+
+
 class TileNetwork:
     """A shipped tile network with its buffers. One thread may use it at a time.
 
@@ -99,7 +106,7 @@ class TileNetwork:
     def __init__(self, name: str, *, mirrored: bool = False) -> None:
         """A `mirrored` network looks at each tile's mirror image: a second, different opinion."""
         self._name, self._mirrored = name, mirrored
-        network = Network.pack(read_weights(name))
+        network = _shipped(name, 0)
         self.side, cells, floats = 1, 0, 0
         for layer in network.layers[::-1].tolist():
             cells = TILE_BATCH * self.side**2
@@ -122,8 +129,8 @@ class TileNetwork:
 
     def rolled(self, turns: int) -> "TileNetwork":
         """Return this network for heads that are rolled clockwise by so many quarter turns."""
-        arrays = rolled_weights(read_weights(self._name), -turns if self._mirrored else turns)
-        rolled, network = copy.copy(self), Network.pack(arrays)
+        rolled = copy.copy(self)
+        network = _shipped(self._name, (-turns if self._mirrored else turns) % 4)
         rolled.packed = network.layers, network.weights, *self.packed[2:]  # the same buffers
         return rolled
 

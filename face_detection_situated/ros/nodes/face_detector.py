@@ -80,9 +80,9 @@ class FaceDetector(LifecycleNode):  # type: ignore[misc]
             prior = read_places(new.place_file, new.fixed_frame)
         if detector.model != model:
             detector = Detector(model)
+        detector.warm_up()
         detector.settings, detector.prior = settings, prior
         pipeline.tracker.detector, pipeline.room = detector, room
-        pipeline.tracker.warm_up()
         self._stream.configure(new)
 
     def save_places(self) -> None:
@@ -226,7 +226,7 @@ def fill_compile_cache() -> None:
         [
             sys.executable,
             "-c",
-            "import face_detection_situated as f; f.Tracker(f.Detector()).warm_up()",
+            "import face_detection_situated as f; f.Tracker(f.Detector()).detector.warm_up()",
         ]
     )
 
