@@ -1,6 +1,5 @@
 """Generate the message packages that have no wheels, into the running virtual environment."""
 
-import importlib.util
 import os
 import re
 import subprocess
@@ -77,7 +76,7 @@ if __name__ == "__main__":
     if sys.prefix == sys.base_prefix:
         sys.exit("run this with a virtual environment's Python")
     forget_build_machine()
-    for package in sorted({kind.partition("/")[0] for kind in DEFINITIONS}):
-        if importlib.util.find_spec(package) is None:
-            with tempfile.TemporaryDirectory() as folder:
-                build(package, Path(folder))
+    missing = [kind for kind in DEFINITIONS if not (PREFIX / "share" / f"{kind}.idl").exists()]
+    for package in sorted({kind.partition("/")[0] for kind in missing}):
+        with tempfile.TemporaryDirectory() as folder:
+            build(package, Path(folder))

@@ -51,7 +51,8 @@ def papered_room(index: int) -> list[Panel]:
     return room((-1.5, 6.5), (-4, 4), [np.hstack([pictures[i] for i in wall]) for wall in picks])
 
 
-def _figure(random: np.random.Generator) -> Figure:
+def figure(random: np.random.Generator) -> Figure:
+    """Return somebody with an unseen face, of any height and in any colour."""
     portrait = _portraits()[random.integers(len(_portraits()))]
     height = random.uniform(0.85, 1.3) if random.random() < 0.25 else random.uniform(1.4, 1.8)
     shirt = tuple(random.integers(20, 200, 3).tolist())
@@ -72,7 +73,7 @@ def stills(lens: Camera, eye_height: float, count: int) -> Iterator[Labelled]:
         for _ in range(3):
             distance, bearing = random.uniform(1, 6), pan + random.uniform(-0.5, 0.5)
             x, y = distance * math.cos(bearing), distance * math.sin(bearing)
-            people.append(_figure(random).stand(x, y, eye))
+            people.append(figure(random).stand(x, y, eye))
         pose = camera_pose(eye, pan, tilt=0.3 * (eye_height - 1.25) + random.uniform(-0.1, 0.1))
         yield _labelled(shoot(papered_room(index % 4), people, lens, pose, index, noise=2))
 
@@ -84,7 +85,7 @@ def _smeared(image: Bytes, pixels: float) -> Bytes:
 def moving_clip(lens: Camera, seed: int, rate: float, seconds: float) -> Iterator[Labelled]:
     """Yield a driving, panning robot among walking people, with blur, noise and a late pose."""
     random = np.random.default_rng(seed)
-    figures = [_figure(random) for _ in range(3)]
+    figures = [figure(random) for _ in range(3)]
     phases = random.uniform(0, 2 * math.pi, 4)
 
     def pose_at(time: float) -> Pose:
@@ -95,8 +96,8 @@ def moving_clip(lens: Camera, seed: int, rate: float, seconds: float) -> Iterato
     for time in np.arange(0, seconds, 1 / rate).tolist():
         pose, late = pose_at(time), pose_at(time - POSE_LAG)
         people = [
-            figure.stand(1.9 + 1.1 * i, 1.6 * math.sin(0.6 * time + phases[i]), pose[:3, 3])
-            for i, figure in enumerate(figures)
+            each.stand(1.9 + 1.1 * i, 1.6 * math.sin(0.6 * time + phases[i]), pose[:3, 3])
+            for i, each in enumerate(figures)
         ]
         shot = shoot(papered_room(seed % 4), people, lens, pose, time, noise=3)
         turn = 0.75 * math.cos(1.5 * time + phases[3])
@@ -109,7 +110,7 @@ def crowd(lens: Camera, count: int, rate: float, seconds: float) -> list[Frame]:
     """Return the frames of a camera that pans slowly over a row of people, all in view."""
     random, eye = np.random.default_rng(count), (0, 0, 1.25)
     places = enumerate(np.linspace(-1.5, 1.5, count))
-    people = [_figure(random).stand(3 + 0.4 * (index % 2), y, eye) for index, y in places]
+    people = [figure(random).stand(3 + 0.4 * (index % 2), y, eye) for index, y in places]
     times = np.arange(0, seconds, 1 / rate).tolist()
     poses = [camera_pose(eye, 0.08 * math.sin(3 * time)) for time in times]
     return [

@@ -19,8 +19,8 @@ from rclpy.serialization import deserialize_message
 from benchmarks.launch_files import read_launch
 from face_detection_situated import Face
 from face_detection_situated.base import processes
-from face_detection_situated.ros.messages.detections import OUTPUTS
 from face_detection_situated.ros.messages.headers import Message
+from face_detection_situated.ros.messages.outputs import OUTPUTS
 from face_detection_situated.ros.nodes.endpoints import polled_subscription, profile_variable
 from face_detection_situated.ros.nodes.rclpy_internals import Waiter, take
 from face_detection_situated.ros.nodes.ros_messages import make, message_type

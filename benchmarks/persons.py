@@ -28,7 +28,7 @@ SIDE = round(SPAN * LARGEST)
 MOST_STRANGERS = 120  # trials a clip
 
 
-def _cut_out(image: Bytes, box: Iterable[float]) -> Bytes:
+def cut_out(image: Bytes, box: Iterable[float]) -> Bytes:
     """Return a face with its shoulders, on grey, at its own size unless that is large."""
     x, y, width, height = box
     size = (width * height) ** 0.5
@@ -50,7 +50,7 @@ def trials(record: Record, images: Iterable[Bytes]) -> tuple[list[Trial], list[T
     for image, rows in zip(images, record["faces"], strict=True):
         for row in rows:
             if row[TRACK] != NO_TRACK and not row[IGNORE]:
-                seen[row[TRACK]].append(_cut_out(image, row[:TRACK]))
+                seen[row[TRACK]].append(cut_out(image, row[:TRACK]))
     length, step = round(STRETCH * rate), round((STRETCH + SKIPPED) * rate)
     stretches = {
         track: [cuts[at : at + length] for at in range(0, len(cuts) - length // 2 + 1, step)]

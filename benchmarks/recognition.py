@@ -1,4 +1,4 @@
-"""Recognition on ORL, in random pools of eight people.
+"""The correlation matcher on ORL, in random pools of eight people.
 
     python -m benchmarks.recognition [--tuning]
 
@@ -18,7 +18,6 @@ from face_detection_situated.base.arrays import Bytes
 from face_detection_situated.evaluation.data import DATA
 from face_detection_situated.evaluation.portraits import portraits, read_grey, records
 from face_detection_situated.parts.correlation import MIN_SIMILARITY, cut_out, signature
-from face_detection_situated.parts.enrolment import sole_face
 from face_detection_situated.parts.locator.locate import locate_face
 
 PEOPLE, PHOTOS, POOL, DRAWS = 20, 10, 8, 500
@@ -49,6 +48,14 @@ def trials(similarity: NDArray, enrolled: int = 5) -> tuple[NDArray, NDArray, ND
     return np.ravel(known), np.ravel(right), np.ravel(strangers)
 
 
+def enrolled_face(image: Bytes, detector: Detector) -> Bytes:
+    """Return a portrait's face as the part locator finds it, or else as the detector does."""
+    location = locate_face(image)
+    return cut_out(
+        image, location.parts if location else detector.detect(Frame(image))[0].landmarks
+    )
+
+
 def signatures(images: list[Bytes], find: Callable, size: int) -> NDArray:
     """Return each image's signature; zeros, which match nobody, where no face is found."""
     faces = [
@@ -64,7 +71,7 @@ def main() -> None:
     tuning = parser.parse_args().tuning
     cv2.setNumThreads(1)
     images, detector = orl(tuning=tuning), Detector()
-    enrolled = np.array([signature(sole_face(image, detector)) for image in images])
+    enrolled = np.array([signature(enrolled_face(image, detector)) for image in images])
 
     def located(image: Bytes) -> NDArray | None:
         return face.parts if (face := locate_face(image)) else None

@@ -12,8 +12,10 @@ from hypothesis import settings
 
 from face_detection_situated import Detector
 from face_detection_situated.cli.main import main
-from face_detection_situated.evaluation.data import DATA, YUNET
+from face_detection_situated.evaluation.data import DATA, RECOGNIZER, YUNET
 from face_detection_situated.evaluation.labelled import read_examples
+from face_detection_situated.formats.model_files import INTEL_FILES
+from face_detection_situated.parts.intel_network import IntelRecognizer
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=60)
 settings.load_profile("seeded")
@@ -48,6 +50,29 @@ def yunet():
     if not YUNET.is_file():
         pytest.skip(f"YuNet is not at {YUNET}; set FDS_DATA")
     return YUNET
+
+
+@pytest.fixture(scope="session")
+def network():
+    """The path of Intel's recogniser."""
+    if not RECOGNIZER.is_file():
+        pytest.skip(f"the recogniser is not at {RECOGNIZER}; set FDS_DATA")
+    return RECOGNIZER
+
+
+@pytest.fixture(scope="session")
+def recognizer(network):
+    return IntelRecognizer(network)
+
+
+@pytest.fixture
+def fetched(network, tmp_path, monkeypatch):
+    """A cache as `fds models fetch` leaves it, and an empty data folder."""
+    monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path / "cache"))
+    monkeypatch.setenv("XDG_DATA_HOME", str(tmp_path / "data"))
+    for path in INTEL_FILES.paths:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.symlink_to(network.with_name(path.name))
 
 
 @pytest.fixture(scope="session")

@@ -5,6 +5,8 @@ from functools import cache
 import numpy as np
 
 from face_detection_situated import Camera, Frame
+from face_detection_situated.detection.cascade.convolution import run_tiles
+from face_detection_situated.detection.cascade.tile_networks import TileNetwork
 from face_detection_situated.evaluation.scoring import matches
 from face_detection_situated.geometry.poses import camera_pose
 from face_detection_situated.ros.bags.writer import writing_bag
@@ -60,3 +62,11 @@ def write_bag(path, frames, edit=lambda topic, message: [(topic, message)], **op
                 for topic, message in edit(*pair):
                     bag.write(topic, frame.stamp, message)
     return path
+
+
+def raw_outputs(name, pixels, count):
+    """Run a shipped tile network on flat tiles, which are followed by spare bytes."""
+    layers, weights, side, *buffers = TileNetwork(name).packed
+    results = np.empty((count, 15), np.float32)
+    run_tiles(layers, weights, pixels, side, *buffers, results)
+    return results

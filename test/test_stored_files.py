@@ -1,5 +1,6 @@
 """Version 1 of each stored format opens whole."""
 
+import base64
 import json
 
 import numpy as np
@@ -30,13 +31,25 @@ def test_a_place_prior(stored, tmp_path):
     assert after == before and len(after["voxels"]) > 100
 
 
-def test_a_gallery(fds, stored, data):
+@pytest.mark.parametrize("recogniser", ["intel", "correlation"])
+def test_a_gallery(fds, stored, data, fetched, recogniser):
     path = stored / "gallery_v1.json"
-    counts = {each["name"]: len(each["faces"]) for each in json.loads(path.read_text())["people"]}
-    assert {name: len(faces) for name, faces in read_gallery(path).items()} == counts
-    photos = [sorted((data / "orl" / who).iterdir())[-1] for who in ("s21", "s22", "s23")]
-    printed = fds("detect", *photos, "--gallery", path, "--json")[1]
-    assert [json.loads(line)["faces"][0]["name"] for line in printed.splitlines()] == list(counts)
+    people = {each["name"]: each["faces"] for each in json.loads(path.read_text())["people"]}
+    for name, portraits in read_gallery(path).items():
+        assert [base64.b64encode(p.picture()).decode() for p in portraits] == people[name]
+    photos = [sorted((data / "orl" / f"s{who}").iterdir())[-1] for who in (21, 22, 23, 30)]
+    printed = fds("detect", *photos, "--gallery", path, "--recognizer", recogniser, "--json")[1]
+    names = [json.loads(line)["faces"][0]["name"] for line in printed.splitlines()]
+    assert names == [*people, "unknown"]
+
+
+def test_a_gallery_is_listed_and_edited_without_the_network(fds, stored, tmp_path, monkeypatch):
+    monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path))
+    path, before = tmp_path / "people.json", read_gallery(stored / "gallery_v1.json")
+    path.write_bytes((stored / "gallery_v1.json").read_bytes())
+    first, *others = before
+    assert fds("gallery", "forget", first, "--gallery", path)[0] == 0
+    assert read_gallery(path) == {name: before[name] for name in others}
 
 
 def test_the_record_of_a_run(fds, stored, tmp_path):

@@ -13,7 +13,7 @@ from training.labels import Labels
 SIDE = 40
 # In face sizes from the face's middle: the head's half axes, the neck, and half the shoulders.
 HEAD_ACROSS, HEAD_DOWN, CROWN_SHIFT, NECK, SHOULDERS = 0.68, 0.85, 0.12, 0.72, 1.2
-OWN_BACKGROUND = 0.15  # of views keep the photo's
+OWN_BACKGROUND = 0.1  # of views keep the photo's
 
 
 @inlined
@@ -37,12 +37,12 @@ def _compose(
 ) -> None:
     """Draw the head, turned a little, on the body, before a part of `scene`."""
     normal, uniform = np.random.normal, np.random.uniform
-    step, roll = SPAN / SIDE * math.exp(normal(0, 0.09)), normal(0, 0.1)
+    step, roll = SPAN / SIDE * math.exp(normal(0, 0.11)), normal(0, 0.13)
     cos, sin = step * math.cos(roll), step * math.sin(roll)
     across = math.exp(normal(0, 0.06)) * (1 if np.random.random() < 0.5 else -1)
-    shift_u, shift_v = normal(0, 0.07), BELOW_FACE + normal(0, 0.06)
+    shift_u, shift_v = normal(0, 0.11), BELOW_FACE + normal(0, 0.06)
     turn, nod = normal(0, 0.16), normal(0, 0.08)  # of the face against the head's outline
-    lean, drop, twist = normal(0, 0.28), normal(0, 0.12), math.exp(normal(0, 0.15))
+    lean, drop, twist = normal(0, 0.38), normal(0, 0.15), math.exp(normal(0, 0.2))
     blur = uniform(0.25, 0.7 if np.random.random() < 0.3 else 0.3) * step
     outline = 1e3 if np.random.random() < OWN_BACKGROUND else uniform(0.9, 1.15)
     head_size, body_size = (

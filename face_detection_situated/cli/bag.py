@@ -37,6 +37,8 @@ from face_detection_situated.ros.bags.replay import Replay
 from face_detection_situated.ros.bags.topics import Topics
 from face_detection_situated.ros.stream.settings import StreamSettings
 from face_detection_situated.search.settings import Settings
+from face_detection_situated.tracking.visit_file import write_visits
+from face_detection_situated.tracking.visits import summary
 
 _CONSEQUENCES = {
     "image": "skipped",
@@ -69,6 +71,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--out", type=Path, metavar="FILE", help="JSON lines. With no output they are printed.")
     add("--video", type=Path, metavar="FILE", help="An annotated .mp4, .mkv or .avi.")
     add("--out-bag", type=Path, metavar="FOLDER", help="A ROS 2 bag of the detections.")
+    add("--visits", type=Path, metavar="FILE", help="A CSV table of who came, when and where.")
     add("--shade", action="store_true", help="Darken the video where it was not searched.")
     add("--frame", default="", metavar="NAME", help="Also give positions in this TF frame.")
     add("--quiet", action="store_true", help="Show no progress and no summary.")
@@ -114,7 +117,7 @@ def run(args: argparse.Namespace) -> None:
         detector.warm_up()  # once, and not in each bag's process
         many_bags.run(args, _terms(values, detector, namer), track)
     else:
-        track(BagJob(args.bag[0], args.out, args.video, args.out_bag))
+        track(BagJob(args.bag[0], args.out, args.video, args.out_bag, args.visits))
 
 
 def _terms(values: Mapping[str, Any], detector: Detector, namer: Namer | None) -> list[Any]:
@@ -139,7 +142,7 @@ def _write_record(
     if earlier == json.loads(text):
         return  # which lets --config repeat a run in place
     # With several bags the user has named only folders, so each file is a side file.
-    unnamed = [job.record, job.out, job.video] if job.one_of_many else [job.record]
+    unnamed = [job.record, job.out, job.video, job.visits] if job.one_of_many else [job.record]
     if is_run_record(earlier):
         protect_files(values, named=[job.record])
     else:
@@ -156,7 +159,7 @@ def _track(values: Mapping[str, Any], detector: Detector, namer: Namer | None, j
         detector.prior = read_places(place_file, replay.settings.fixed_frame)
         pipeline = running.pipeline_for(replay, detector, namer)
         places = Path(place_file).expanduser() if place_file else None
-        protect_files({**values, "bag": bag.path}, named=[job.out, job.video, places])
+        protect_files({**values, "bag": bag.path}, named=[job.out, job.video, job.visits, places])
         if job.outputs:  # entered first, so it appears last: it says that the job is done
             record = running.run_record(replay, detector) | job.receipt
             _write_record(stack, values, job, record | ({"gallery": namer.record} if namer else {}))
@@ -169,11 +172,15 @@ def _track(values: Mapping[str, Any], detector: Detector, namer: Namer | None, j
             rate = min(max((len(replay) - 1) / max(bag.duration, 1e-3), 1), 120)
             video = outputs.video_output(job.video, rate, detector if values["shade"] else None)
             sinks.append(stack.enter_context(video))
+        table = job.visits and stack.enter_context(replacing(job.visits))
         quiet = values["quiet"] or job.one_of_many
-        totals = running.run(replay, pipeline, sinks, quiet=quiet)
+        totals = running.run(replay, pipeline, sinks, quiet=quiet, fixed=bool(frame))
         if frame and not totals.posed:
             cause = next(cause for name, cause in replay.problems if name in {"pose", "camera"})
             raise InputError(f"no image can be placed in the frame {frame!r}: {cause}")
+        visits = totals.log.visits()
+        if table:
+            write_visits(table, visits, frame or "optical")
 
     if places:
         pipeline.save_places(places)
@@ -182,7 +189,7 @@ def _track(values: Mapping[str, Any], detector: Detector, namer: Namer | None, j
     if not values["quiet"]:
         used = ", ".join(f"{role} {topic}" for role, topic in replay.roles.items())
         speed = totals.frames / (time.monotonic() - start)
-        found = f"{totals.faces} faces in {totals.frames} frames"
+        found = f"{summary(visits)} in {totals.frames} frames"
         if totals.rejected:
-            found += f" (and {totals.rejected} still ones that depth rejects)"
+            found += f" (and {totals.rejected} still faces that depth rejects)"
         sys.stderr.write(f"{prefix}{found}, {speed:.0f} frames a second; {used}\n")

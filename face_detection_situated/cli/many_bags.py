@@ -8,6 +8,7 @@ import sys
 from collections.abc import Callable, Iterator, Sequence
 from multiprocessing.connection import wait
 from multiprocessing.process import BaseProcess
+from pathlib import Path
 from typing import Any
 
 from face_detection_situated.base.errors import InputError
@@ -15,14 +16,18 @@ from face_detection_situated.base.processes import end_with_parent
 from face_detection_situated.ros.bags.jobs import BagJob, plan
 
 MAX_JOBS = 256
-_FILE_SUFFIXES = {".jsonl", ".json", ".mp4", ".mkv", ".avi"}
+_FILE_SUFFIXES = {".jsonl", ".json", ".mp4", ".mkv", ".avi", ".csv"}
+
+
+def _outputs(args: argparse.Namespace) -> list[Path | None]:
+    return [args.out, args.video, args.out_bag, args.visits]
 
 
 def wanted(args: argparse.Namespace) -> bool:
     """Return whether the outputs name folders. With `--jobs` they may for one bag too."""
     if args.jobs is not None and not 1 <= args.jobs <= MAX_JOBS:
         raise InputError(f"--jobs must be from 1 to {MAX_JOBS}, not {args.jobs}")
-    named = [path for path in (args.out, args.video, args.out_bag) if path]
+    named = [path for path in _outputs(args) if path]
     files = [path for path in named if path.suffix.lower() in _FILE_SUFFIXES or path.is_file()]
     if len(args.bag) == 1:
         return bool(args.jobs and named and not files)
@@ -35,10 +40,10 @@ def wanted(args: argparse.Namespace) -> bool:
 
 def run(args: argparse.Namespace, terms: Any, track: Callable[[BagJob], None]) -> None:
     """Call `track` on each bag that is not finished. Raise at the end if any failed."""
-    folders = [args.out, args.video, args.out_bag]
+    folders = _outputs(args)
     for folder in filter(None, folders):
         folder.mkdir(parents=True, exist_ok=True)
-    jobs = plan(args.bag, args.out, args.video, args.out_bag, terms)
+    jobs = plan(args.bag, folders, terms)
     due = [job for job in jobs if not job.finished]
     failed = []
     for job, status in _in_processes(track, due, args.jobs or 1):

@@ -4,7 +4,12 @@ import argparse
 
 from face_detection_situated.base.errors import InputError
 from face_detection_situated.detection.models import WINDOW_CLASSIFIERS, WINDOW_MODELS
-from face_detection_situated.formats.model_files import INTEL_FILES, YUNET_FILES, ModelFiles
+from face_detection_situated.formats.model_files import (
+    INTEL_FILES,
+    YUNET_FILES,
+    ModelFiles,
+    file_suffix,
+)
 
 _DOWNLOADS = {files.name: files for files in (YUNET_FILES, INTEL_FILES)}
 
@@ -23,9 +28,10 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def _fetch(name: str | None, url: str) -> None:
     """Fetch each network that is meant, though another may fail."""
-    by_url = [files for files in _DOWNLOADS.values() if url.endswith(files.paths[0].suffix)]
+    if not name and (suffix := file_suffix(url)):
+        name = (INTEL_FILES if suffix == ".xml" else YUNET_FILES).name
     problems = []
-    for files in [_DOWNLOADS[name]] if name else by_url or _DOWNLOADS.values():
+    for files in [_DOWNLOADS[name]] if name else _DOWNLOADS.values():
         try:
             files.fetch(url)
         except InputError as error:

@@ -3,12 +3,20 @@
 import hashlib
 import os
 from dataclasses import dataclass
-from pathlib import Path
+from pathlib import Path, PurePosixPath
+from urllib.parse import urljoin
 
 from face_detection_situated.base.errors import InputError
 from face_detection_situated.base.files import write_bytes
 
 MAX_DOWNLOAD = 8 << 20  # bytes
+
+
+def file_suffix(url: str) -> str:
+    """Return the suffix of the file that an address names, or nothing for a folder."""
+    return (
+        "" if url.endswith("/") else PurePosixPath(url.partition("://")[2].partition("/")[2]).suffix
+    )
 
 
 @dataclass(frozen=True)
@@ -51,14 +59,12 @@ class ModelFiles:
 
     def fetch(self, url: str = "") -> None:
         """Download what is missing or damaged. `url` is a mirror's folder, or its first file."""
-        first = self.paths[0]
-        names_a_file = url.endswith(first.suffix)
-        folder = url.rpartition("/")[0] if names_a_file else (url or self.folder_url).rstrip("/")
+        urls = [f"{(url or self.folder_url).rstrip('/')}/{name}" for name in self.checksums]
+        if file_suffix(url):
+            urls = [url, *(urljoin(url, name) for name in list(self.checksums)[1:])]
         downloaded = {
-            path: self._download(
-                url if names_a_file and path == first else f"{folder}/{path.name}", path
-            )
-            for path in self.paths
+            path: self._download(source, path)
+            for path, source in zip(self.paths, urls, strict=True)
             if not path.is_file() or self._digest(path.read_bytes()) != self.checksums[path.name]
         }
         for path, data in downloaded.items():

@@ -12,6 +12,9 @@ from face_detection_situated.parts.recognizers import Recognizer
 
 LOOKS = 5  # the best of a track, which are kept
 MAX_TRACKS = 1000
+# Poor views of two people look more alike than good ones, and poor views of one less so. Each
+# threshold moves by this much for a view of no quality.
+CAUTION = 0.3
 
 
 @dataclass(eq=False)
@@ -27,6 +30,11 @@ class Identity:
     def vector(self) -> Floats | None:
         """The mean of their best looks."""
         return _mean([look for track in self.tracks for look in track.looks])
+
+    @property
+    def quality(self) -> float:
+        """That of their best look."""
+        return max((track.looks[0][0] for track in self.tracks if track.looks), default=0.0)
 
     def is_free_for(self, track: "NamedTrack") -> bool:
         """Return whether this person has not been seen elsewhere since the track began."""
@@ -98,9 +106,8 @@ class Identities:
     def add_look(self, track: NamedTrack, quality: float, vector: Floats) -> None:
         """Take what the recogniser saw. A look at somebody else means that the track has jumped."""
         own = _mean(track.looks)
-        if own is not None and own @ vector < self._recognizer.different:
-            if quality < min(earlier for earlier, _ in track.looks):
-                return
+        caution = CAUTION * (1 - min(quality, track.looks[0][0])) if track.looks else 0.0
+        if own is not None and own @ vector + caution < self._recognizer.different:
             track.looks, track.identity.name = [], UNKNOWN
         track.looks = sorted([*track.looks, (quality, vector)], key=lambda look: -look[0])[:LOOKS]
         self._settle(track)
@@ -121,20 +128,25 @@ class Identities:
         known = {other.identity.id: other.identity for other in others}
         claimed = [other.identity for other in others if other.claimed == track.claimed][-1:]
         free = [identity for identity in known.values() if identity.is_free_for(track)]
-        own, similarities = _mean(track.looks), {}
-        if own is not None:
-            vectors = ((identity, identity.vector) for identity in free)
-            similarities = {who: float(v @ own) for who, v in vectors if v is not None}
-        best = max(similarities, key=similarities.__getitem__, default=None)
-        if best and similarities[best] >= self._recognizer.same:
-            track.identity = best
-        else:
-            hints = [who for who in (*claimed, current) if who in free]
-            likely = (
-                who for who in hints if similarities.get(who, 1) >= self._recognizer.different
-            )
-            track.identity = next(likely, None) or self._newcomer(track, current, known)
+        alike, unlike = self._compare(track, free)
+        hints = (who for who in (*claimed, current) if who in free and who not in unlike)
+        track.identity = alike or next(hints, None) or self._newcomer(track, current, known)
         track.identity.tracks.append(track)
+
+    def _compare(
+        self, track: NamedTrack, people: list[Identity]
+    ) -> tuple[Identity | None, set[Identity]]:
+        """Return whom a track's face clearly is, if anybody, and whom it clearly is not."""
+        own, best, lead, unlike = _mean(track.looks), None, 0.0, set()
+        for who in people:
+            if own is not None and (theirs := who.vector) is not None:
+                similarity = float(theirs @ own)
+                caution = CAUTION * (1 - min(who.quality, track.looks[0][0]))
+                if (margin := similarity - caution - self._recognizer.same) >= lead:
+                    best, lead = who, margin
+                if similarity + caution < self._recognizer.different:
+                    unlike.add(who)
+        return best, unlike
 
     @staticmethod
     def _newcomer(track: NamedTrack, current: Identity, known: dict[str, Identity]) -> Identity:

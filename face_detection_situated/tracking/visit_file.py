@@ -3,7 +3,7 @@
 import csv
 import math
 from collections.abc import Sequence
-from typing import TextIO
+from pathlib import Path
 
 from face_detection_situated.tracking.visits import Visit
 
@@ -17,19 +17,17 @@ def _as_text(cell: str) -> str:
     return cell if not cell or (plain and cell.upper() not in {"TRUE", "FALSE"}) else f"'{cell}"
 
 
-def write_visits(stream: TextIO, visits: Sequence[Visit], frame: str) -> None:
+def _row(visit: Visit, frame: str) -> list[str | float]:
+    times = [round(value, 3) for value in (visit.start, visit.end, visit.end - visit.start)]
+    place: list[str | float] = [""] * 4
+    if visit.place is not None:
+        place = [frame if frame[:1].isalpha() else _as_text(frame), *visit.place.round(2).tolist()]
+    nearest = round(visit.nearest, 2) if math.isfinite(visit.nearest) else ""
+    return [visit.person, _as_text(visit.name), *times, *place, nearest, round(visit.looking, 2)]
+
+
+def write_visits(path: Path, visits: Sequence[Visit], frame: str) -> None:
     """Write a row for each visit. `frame` names that of the places."""
-    table = csv.writer(stream, quoting=csv.QUOTE_NONNUMERIC)
-    table.writerow(COLUMNS.split())
-    for visit in visits:
-        times = [round(value, 3) for value in (visit.start, visit.end, visit.end - visit.start)]
-        place = [""] * 4
-        if visit.place is not None:
-            place = [
-                frame if frame[:1].isalpha() else _as_text(frame),
-                *visit.place.round(2).tolist(),
-            ]
-        nearest = round(visit.nearest, 2) if math.isfinite(visit.nearest) else ""
-        table.writerow(
-            [visit.person, _as_text(visit.name), *times, *place, nearest, round(visit.looking, 2)]
-        )
+    with path.open("w", encoding=ENCODING, newline="") as file:
+        table = csv.writer(file)
+        table.writerows([COLUMNS.split(), *(_row(visit, frame) for visit in visits)])

@@ -1,7 +1,7 @@
+import csv
 import json
 
 import cv2
-import numpy as np
 import pytest
 from scenes import SMALL, person, shot, write_bag
 
@@ -10,13 +10,11 @@ from face_detection_situated.simulation.rendering.people import stock_portrait
 
 
 @pytest.fixture(autouse=True)
-def folder(tmp_path, monkeypatch):
+def folder(tmp_path, monkeypatch, fetched):
     monkeypatch.chdir(tmp_path)
-    monkeypatch.setenv("XDG_DATA_HOME", str(tmp_path / "data"))
     photo = cv2.resize(stock_portrait()[0], None, fx=0.5, fy=0.5, interpolation=cv2.INTER_AREA)
     for name, image in {
         "one": photo,
-        "two": np.hstack([photo] * 2),
         "none": photo * 0,
         "tiny": photo[:5, :5],
     }.items():
@@ -77,12 +75,12 @@ def test_a_failed_command_leaves_the_gallery_as_it_was(fds, answer, refused):
     where = "--gallery", "people.json"
     assert "fds enroll" in refused("detect", "one.png", *where)
     fds("enroll", "Grace", "one.png", *where)
-    assert "two.png: there are 2 faces" in refused("enroll", "Ada", "one.png", "two.png", *where)
+    assert "lost.png" in refused("enroll", "Ada", "one.png", "lost.png", *where)
     assert "none.png: no face" in refused("enroll", "Ada", "none.png", *where)
     assert "stranger" in refused("enroll", "Unknown", "one.png", *where)
     assert "printable" in refused("enroll", "\x1b[2J", "one.png", *where)
     assert "'Ada'" in refused("gallery", "forget", *where, "Grace", "Ada")
-    assert "UTF-8" in refused("enroll", "Ada", "one.png", "--gallery", "two.png")
+    assert "UTF-8" in refused("enroll", "Ada", "one.png", "--gallery", "none.png")
     assert answer("gallery", *where, "list") == {"Grace": 1}
 
 
@@ -98,3 +96,54 @@ def test_a_bags_tracks_are_named_in_every_output(fds, refused, tmp_path):
         results = bag.first("/faces/detections").detections[0].results
     assert [result.hypothesis.class_id for result in results] == ["face", "Grace"]
     assert "overwrite" in refused(*naming, "--out", "people.json")
+
+
+def test_a_photo_without_a_face_is_skipped_and_named(fds, answer, tmp_path):
+    (tmp_path / "photos").mkdir()
+    for name in ("one", "none"):
+        (tmp_path / f"{name}.png").rename(tmp_path / "photos" / f"{name}.PNG")
+    (tmp_path / "photos" / "notes.txt").write_text("not a photo")
+    status, _, complaint = fds("enroll", "Grace", "photos")
+    assert status == 0 and "skipped photos/none.PNG: no face" in complaint
+    assert answer("gallery") == {"Grace": 1}
+
+
+@pytest.mark.parametrize("source", ["bag", "clip.avi"])
+def test_a_person_is_enrolled_from_a_recording(fds, answer, tmp_path, source):
+    frames = [shot([person(1, i / 20, 1.35)], SMALL, stamp=9 + i).frame for i in range(3)]
+    write_bag(tmp_path / "bag", frames)
+    video = cv2.VideoWriter("clip.avi", cv2.VideoWriter.fourcc(*"MJPG"), 10, (320, 240))
+    for frame in frames:
+        video.write(frame.image)
+    video.release()
+    assert "3 added" in fds("enroll", "Grace", source)[1]
+    assert answer("detect", "one.png", "--gallery", "default")["faces"][0]["name"] == "Grace"
+
+
+def test_without_the_network_nobody_is_named_unless_the_other_recogniser_is_asked_for(
+    fds, answer, refused, tmp_path, monkeypatch
+):
+    monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path / "empty"))
+    assert "fds models fetch" in refused("enroll", "Grace", "one.png")
+    other = "--recognizer", "correlation"
+    assert fds("enroll", "Grace", "one.png", *other)[0] == 0
+    naming = "detect", "one.png", "--gallery", "default"
+    assert "fds models fetch" in refused(*naming)
+    assert answer(*naming, *other)["faces"][0]["name"] == "Grace"
+
+
+def test_a_bag_ends_with_people_and_a_table_of_visits(fds, tmp_path):
+    stamps = [9 + i / 10 for i in range(5)] + [40 + i / 10 for i in range(3)]
+    write_bag(tmp_path / "bag", [shot([person(1, 0, 1.35)], SMALL, stamp=t).frame for t in stamps])
+    fds("enroll", "=Zoë, 1", "one.png")
+    asked = "--gallery", "default", "--visits", "visits.csv", "--frame", "odom"
+    status, _, said = fds("bag", "bag", *asked)
+    assert status == 0 and "1 person (=Zoë, 1) on 2 visits in 8 frames" in said
+    with (tmp_path / "visits.csv").open(encoding="utf-8-sig") as file:
+        first, second = csv.DictReader(file)
+    assert first["person"] == second["person"] and first["name"] == "'=Zoë, 1"
+    numbers = [
+        float(first[key]) for key in ("start", "end", "x", "z", "nearest", "looking_seconds")
+    ]
+    assert numbers == pytest.approx([9, 9.4, 1, 1.35, 1, 0.4], abs=0.04)
+    assert (first["frame"], float(second["start"])) == ("odom", 40)

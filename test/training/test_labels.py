@@ -8,11 +8,16 @@ import pytest
 
 from face_detection_situated import Frame, Settings
 from face_detection_situated.detection.candidates import COLUMNS, LANDMARKS, WIDTH, X, Y
+from face_detection_situated.detection.head_pose import angles_of
 from face_detection_situated.simulation.rendering.people import stock_portrait
 from training import head_angles, mining, patches
 from training.labels import DOUBT, SURE, agreed_score, apart, face_rolls
 
 POINTS = np.array([(-8, -6), (8, -6), (0, 2), (-6, 10), (6, 10)])
+
+
+def as_seen(*view):
+    return [*map(angles_of, head_angles.axes_as_seen(*view))]
 
 
 def label(yunet=0.9, centerface=0.9, roll=0.0):
@@ -59,7 +64,7 @@ def test_landmarks_and_roll_follow_the_pixels(turn, mirrored):
     assert moved[0, LANDMARKS:COLUMNS].reshape(5, 2)[int(mirrored)] == pytest.approx(
         bright, abs=1.5
     )
-    seen = head_angles.as_seen(np.array([[0, 0, 10.0]]), np.array([mirrored]), np.array([turn]))
+    seen = as_seen(np.array([[0, 0, 10.0]]), np.array([mirrored]), np.array([turn]))
     assert seen[0] == pytest.approx([0, 0, math.degrees(face_rolls(moved)[0])], abs=6)
 
 
@@ -68,7 +73,7 @@ def test_intel_angles_take_the_signs_of_aflw2000():
 
 
 def test_a_face_that_points_left_points_down_after_a_quarter_turn_anticlockwise():
-    seen = head_angles.as_seen(np.array([[30.0, 0, 0]]), np.array([False]), np.array([math.pi / 2]))
+    seen = as_seen(np.array([[30.0, 0, 0]]), np.array([False]), np.array([math.pi / 2]))
     assert seen[0] == pytest.approx([0, -30, -90], abs=1e-6)
 
 

@@ -24,6 +24,7 @@ class BagJob:
     out: Path | None = None
     video: Path | None = None
     out_bag: Path | None = None
+    visits: Path | None = None
     receipt: dict[str, str] = field(default_factory=dict)
 
     @property
@@ -34,7 +35,7 @@ class BagJob:
     @property
     def outputs(self) -> list[Path]:
         """The paths to be written, apart from the record."""
-        return [path for path in (self.out, self.video, self.out_bag) if path]
+        return [path for path in (self.out, self.video, self.out_bag, self.visits) if path]
 
     @property
     def record(self) -> Path:
@@ -55,14 +56,13 @@ class BagJob:
         return present and self.receipt.items() <= self.recorded().items()
 
 
-def plan(
-    bags: Sequence[Path], out: Path | None, video: Path | None, out_bag: Path | None, terms: Any
-) -> list[BagJob]:
+def plan(bags: Sequence[Path], folders: Sequence[Path | None], terms: Any) -> list[BagJob]:
     """Return a job for each distinct bag, with its outputs named after it in these folders.
 
     A name that another bag has, in this run or from an earlier one, gets a digest of the bag's path
     added. `terms` is whatever else the outputs depend on, as plain data.
     """
+    out, video, out_bag, visits = folders
     jobs: dict[Path, BagJob] = {}
     taken: set[str] = set()
     for given in bags:
@@ -70,7 +70,7 @@ def plan(
         source = Path(os.path.realpath(bag))
         if source in jobs:
             continue
-        kinds = [bool(folder) for folder in (out, video, out_bag)]
+        kinds = [bool(folder) for folder in folders]
         receipt = {"source": str(source), "job": _digest([terms, kinds, _state(source)])}
         stem = Path(os.path.abspath(bag)).name if os.path.isdir(bag) else bag.stem  # noqa: PTH100, PTH112
         plain, distinct = (
@@ -79,6 +79,7 @@ def plan(
                 out and out / f"{name}.jsonl",
                 video and video / f"{name}.mp4",
                 out_bag and out_bag / f"{name}_faces",
+                visits and visits / f"{name}.csv",
                 receipt,
             )
             for name in (stem, f"{stem}-{_digest(str(source))[:8]}")

@@ -34,6 +34,7 @@ def lines_to(stream: TextIO, frame_name: str) -> Output:
         line = {
             "stamp": seconds(recorded.image),
             "faces": [face_record(face, frame_name, pose) for face in faces],
+            "attended": result.attended.person if result and result.attended else None,
         }
         stream.write(
             json.dumps(line | ({"error": recorded.error} if recorded.error else {})) + "\n"

@@ -2,9 +2,10 @@
 
 import sys
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, field
 from typing import Any, TypeVar
 
+import numpy as np
 from tqdm import tqdm
 
 from face_detection_situated import __version__
@@ -15,6 +16,7 @@ from face_detection_situated.parts.naming import Namer
 from face_detection_situated.pipeline import FacePipeline, FrameResult, read_room
 from face_detection_situated.ros.bags.outputs import Output
 from face_detection_situated.ros.bags.replay import Replay
+from face_detection_situated.tracking.visits import VisitLog
 
 Item = TypeVar("Item")
 
@@ -28,14 +30,18 @@ class Totals:
     faces: int = 0
     rejected: int = 0
     seconds: float = 0
+    log: VisitLog = field(default_factory=VisitLog)
 
-    def add(self, result: FrameResult) -> None:
-        """Count one frame."""
+    def add(self, result: FrameResult, *, fixed: bool = False) -> None:
+        """Count one frame. Visits are placed in the `fixed` frame, or else in the optical one."""
         self.frames += 1
         self.posed += result.frame.pose is not None
         self.faces += len(result.faces)
         self.rejected += len(result.rejected)
         self.seconds += result.cpu_seconds
+        self.log.add(
+            result.faces, result.frame.stamp or 0.0, result.frame.pose if fixed else np.eye(4)
+        )
 
 
 def with_progress(items: Iterable[Item], total: int, *, quiet: bool = False) -> Iterator[Item]:
@@ -51,13 +57,18 @@ def pipeline_for(replay: Replay, detector: Detector, namer: Namer | None = None)
 
 
 def run(
-    replay: Replay, pipeline: FacePipeline, outputs: Sequence[Output], *, quiet: bool
+    replay: Replay,
+    pipeline: FacePipeline,
+    outputs: Sequence[Output],
+    *,
+    quiet: bool,
+    fixed: bool = False,
 ) -> Totals:
     """Track every frame and hand the result to each output."""
     totals, warned = Totals(), set[str]()
     for recorded, result in with_progress(replay.track(pipeline), len(replay), quiet=quiet):
         if result is not None:
-            totals.add(result)
+            totals.add(result, fixed=fixed)
             for name in result.warnings.keys() - warned:
                 replay.note(f"from {result.frame.stamp:.2f} s", result.warnings[name])
             warned |= result.warnings.keys()

@@ -1,5 +1,6 @@
 """Faces as REP-155 describes them: hri_msgs, the cropped image, and the TF frames."""
 
+import math
 import re
 from collections.abc import Collection, Sequence
 
@@ -23,7 +24,7 @@ REGION = "hri_msgs/msg/NormalizedRegionOfInterest2D"
 FACIAL_LANDMARKS = "hri_msgs/msg/FacialLandmarks"
 MATCH = "hri_msgs/msg/IdsMatch"
 
-EYES_ABOVE_CENTRE = 0.02  # metres, from the middle of a face's box
+FACE_SIZE = 0.16  # metres: the square root of the area of a typical box
 MATCH_CONFIDENCE = 0.9
 _PERSON, _FACE = 1, 2  # the kinds of id in an `IdsMatch`
 _GAZE = (0.0, 0.0, 0.0, *to_quaternion(OPTICAL_TO_BODY))  # in the face's frame
@@ -81,6 +82,17 @@ def cropped(image: Bytes, face: Face, size: Size) -> Bytes:
     return result
 
 
+def _towards_eyes(face: Face, *, optical: bool) -> tuple[float, float, float]:
+    """Return the step in metres from the middle of a face's box to between its eyes."""
+    if len(face.landmarks) != 5 or not face.size:
+        return 0, 0, 0
+    (left, right), centre = face.landmarks[:2].tolist(), face.centre
+    x, y = (((left[i] + right[i]) / 2 - centre[i]) * FACE_SIZE / face.size for i in range(2))
+    if not math.isfinite(x + y):
+        return 0, 0, 0
+    return (x, y, 0) if optical else (0, -x, -y)
+
+
 def frames_message(
     header: Message, faces: Sequence[Face], to_fixed: Pose | None, *, optical: bool, persons: bool
 ) -> bytes:
@@ -95,9 +107,7 @@ def frames_message(
         if (axes := face.orientation) is None:
             level = OPTICAL_TO_BODY if optical else np.eye(4)
             axes = facing_origin(position, (level if to_fixed is None else to_fixed)[2, :3])
-            origin = position
-        else:
-            origin = position + EYES_ABOVE_CENTRE * axes[:, 2]
+        origin = position + _towards_eyes(face, optical=optical)
         name, pose = f"face_{face.id}", (*origin.tolist(), *to_quaternion(axes))
         out.header(header).text(name).numbers("d", *pose)
         out.header(header, name).text(f"gaze_{face.id}").numbers("d", *_GAZE)

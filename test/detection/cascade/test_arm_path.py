@@ -9,6 +9,7 @@ from collections import Counter
 import numpy as np
 import pytest
 from llvmlite import binding as llvm
+from scenes import raw_outputs
 
 from face_detection_situated.base.simd.floats import BYTE_LANES
 from face_detection_situated.detection.cascade.tile_networks import TileNetwork
@@ -22,11 +23,13 @@ from pathlib import Path
 
 import numpy as np
 
-from face_detection_situated.detection.cascade.convolution import _layer
+from face_detection_situated.detection.cascade.convolution import _layer, run_tiles
 from face_detection_situated.detection.cascade.tile_networks import TileNetwork
 
 folder = Path(sys.argv[1])
-results = TileNetwork("verifier").run(np.load(folder / "pixels.npy"), {TILES})
+layers, weights, *rest = TileNetwork("verifier").packed
+results = np.empty(({TILES}, 15), np.float32)
+run_tiles(layers, weights, np.load(folder / "pixels.npy"), *rest, results)
 np.save(folder / "results.npy", results)
 (folder / "layer.ll").write_text(_layer.inspect_llvm(_layer.signatures[0]))
 """
@@ -68,7 +71,7 @@ def spills_and_shuffles(block):
 
 
 def test_the_arm_layout_gives_this_machines_results(built):
-    expected = TileNetwork("verifier").run(np.load(built / "pixels.npy"), TILES)
+    expected = raw_outputs("verifier", np.load(built / "pixels.npy"), TILES)
     # An x86 with no features does not fuse the depthwise filter's multiply-adds.
     assert np.load(built / "results.npy") == pytest.approx(expected, abs=0.01)
 

@@ -4,6 +4,7 @@ import cv2
 import numpy as np
 import pytest
 from numpy.lib.stride_tricks import sliding_window_view
+from scenes import raw_outputs
 
 from face_detection_situated import Frame, SearchSpace, Settings
 from face_detection_situated.base.simd.floats import BYTE_LANES, DARK_OFFSET
@@ -34,12 +35,12 @@ def layer_outputs(name, pixels):
     return outputs
 
 
-@pytest.mark.parametrize("name", ["sieve", "verifier"])
+@pytest.mark.parametrize("name", ["sieve", "verifier", "head_pose", "appearance"])
 @pytest.mark.parametrize("count", [1, 6, 13])
 def test_tile_networks(name, count):
     network = TileNetwork(name)
     tiles = np.random.default_rng(count).integers(0, 256, (count, network.side, network.side, 3))
-    results = network.run(np.append(tiles, np.zeros(BYTE_LANES)).astype(np.uint8), count)
+    results = raw_outputs(name, np.append(tiles, np.zeros(BYTE_LANES)).astype(np.uint8), count)
     expected = np.array([layer_outputs(name, tile)[-1][0, 0, :15] for tile in tiles])
     assert results == pytest.approx(expected, abs=0.1)
 

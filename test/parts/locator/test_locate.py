@@ -4,10 +4,8 @@ import pytest
 from scenes import SMALL, changed, person, shot
 
 from benchmarks.parts import is_located, proposed
-from face_detection_situated import Face, InputError
+from face_detection_situated import InputError
 from face_detection_situated.evaluation.portraits import Portrait, displaced, portraits, scenes
-from face_detection_situated.geometry.poses import from_angles, transform
-from face_detection_situated.parts.head_pose import HEAD, head_pose
 from face_detection_situated.parts.locator.locate import locate_face
 from face_detection_situated.parts.locator.prodigy import FORMS
 from face_detection_situated.parts.normalisation import Layout, normalise
@@ -96,22 +94,3 @@ def test_normalising_puts_eyes_and_mouth_on_fixed_points(scale):
     assert np.array_equal(normalise(image, landmarks, layout), face)
     with pytest.raises(InputError, match="five landmarks"):
         normalise(image, parts * np.nan)
-
-
-@pytest.mark.parametrize("place", [(0, 0, 2), (0.9, -0.5, 2)])
-@pytest.mark.parametrize(
-    "angles", [(0, 0, 0), (0, 0, 0.7), (0, -0.4, -0.5), (1.6, 0.2, 0), (3.1, 0, 0.3)]
-)
-def test_the_head_pose_is_recovered_anywhere_in_the_image(place, angles):
-    facing_the_camera = np.array([[0.0, 1, 0, 0], [0, 0, -1, 0], [-1, 0, 0, 0], [0, 0, 0, 1]])
-    truth = from_angles(place) @ facing_the_camera @ from_angles((0, 0, 0), *angles)
-    centre = transform(truth, (0, 0, -0.025))
-    box = (*(SMALL.project(centre)[0] - 12), 24, 24)
-    pose = head_pose(Face(box, 0.9, SMALL.project(transform(truth, HEAD)), centre))
-    assert np.linalg.norm(cv2.Rodrigues(pose[:3, :3].T @ truth[:3, :3])[0]) < 0.12
-    assert np.linalg.norm(pose[:3, 3] - place) < 0.02
-
-
-def test_collapsed_or_missing_landmarks_give_no_head_pose():
-    for landmarks in (np.zeros((0, 2)), np.ones((5, 2)), np.full((5, 2), np.nan)):
-        assert head_pose(Face((0, 0, 9, 9), 1, landmarks, np.ones(3))) is None

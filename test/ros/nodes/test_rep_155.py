@@ -16,7 +16,7 @@ from scenes import SMALL, assert_near, changed, person, shot
 from benchmarks.live_robot import LiveRobot
 from face_detection_situated import Detector
 from face_detection_situated.geometry.poses import OPTICAL_TO_BODY, from_quaternion
-from face_detection_situated.parts.enrolment import sole_face
+from face_detection_situated.parts.enrolment import enrol, views_in
 from face_detection_situated.parts.gallery import editing_gallery
 from face_detection_situated.parts.normalisation import Layout, normalise
 from face_detection_situated.ros.messages import humans
@@ -151,10 +151,11 @@ def test_two_cameras_in_two_namespaces_do_not_clash(robot):
     assert not robot.node.count_publishers(TRACKED)
 
 
-def test_names_follow_the_gallery_file_on_compressed_images(robot, face, tmp_path):
+def test_names_follow_the_gallery_file_on_compressed_images(
+    robot, face, tmp_path, fetched, recognizer
+):
     path = tmp_path / "people.json"
-    with editing_gallery(path) as people:
-        people["Grace"] = [sole_face(FRAME.image, Detector())]
+    enrol(path, "Grace", views_in(FRAME.image, Detector(), recognizer), recognizer)
     robot.start(
         "face_publisher", ["-r", f"image:={IMAGE_TOPIC}/compressed", "-p", f"gallery:={path}"]
     )
@@ -179,10 +180,11 @@ def test_names_follow_the_gallery_file_on_compressed_images(robot, face, tmp_pat
 
 def test_the_frames_are_the_same_from_a_camera_frame_with_x_forward(face):
     header = header_message(make, 1, "camera")
-    for seen in (face, replace(face, landmarks=np.zeros((0, 2)))):
+    for seen in (face, replace(face, landmarks=np.zeros((0, 2)), orientation=None)):
         optical, body = (
             deserialise(
-                humans.frames_message(header, [one], None, optical=is_optical), TF_MESSAGE
+                humans.frames_message(header, [one], None, optical=is_optical, persons=False),
+                TF_MESSAGE,
             ).transforms[0]
             for one, is_optical in ((seen, True), (seen.moved(OPTICAL_TO_BODY), False))
         )
