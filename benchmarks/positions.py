@@ -62,7 +62,7 @@ def _walk(seed: int, detector: Detector) -> Iterator[tuple[Face, np.ndarray, np.
         faces = tracker.update(Frame(shot.frame.image, lens, stamp=time, pose=pose))
         if faces and index >= SETTLED:
             velocity = np.array([-1.05 * math.sin(1.5 * time), 0.5 * math.cos(time), 0])
-            yield faces[0].moved(pose), np.array([x, y, figure.height]), velocity
+            yield faces[0].moved(pose), np.asarray(person.face), velocity
 
 
 def print_walks(detector: Detector) -> None:

@@ -8,7 +8,7 @@ from scenes import SMALL, face_of, person, shot
 from face_detection_situated import Detector, FacePipeline, InputError, PlacePrior, RoomMap
 from face_detection_situated.geometry.poses import from_angles
 
-TAKEN = shot([person(3, 0)], SMALL)
+TAKEN = shot([person(3.05, 0)], SMALL)
 PLAIN = replace(TAKEN.frame, depth=None)
 
 

@@ -106,3 +106,14 @@ def as_faces(rows: Candidates) -> list[Face]:
             rows[:, :LANDMARKS].tolist(), landmarks, strict=True
         )
     ]
+
+
+def apart_from(faces: list[Face], known: list[Face]) -> list[Face]:
+    """Return the faces that are no repeat of a known one."""
+    if not (faces and known):
+        return faces
+    rows = np.zeros((len(known) + len(faces), COLUMNS), np.float32)
+    rows[:, X : HEIGHT + 1] = [(*face.centre, *face.box[2:]) for face in known + faces]
+    rows[: len(known), SCORE], rows[:, LANDMARKS] = 1, np.arange(-len(known), len(faces))
+    kept = non_maximum_suppression(rows, 0.0, OVERLAP)[:, LANDMARKS].tolist()
+    return [faces[round(index)] for index in kept if index >= 0]

@@ -115,7 +115,7 @@ class Detector:
             if earlier and self._model.repeats:
                 for face in earlier[len(centres) :]:
                     insort(centres, face.centre)
-                faces = without_repeats(faces, centres)
+                faces = _without_repeats(faces, centres)
             faces = _without_parts(faces, earlier + faces)
             earlier += faces
             yield from faces
@@ -136,6 +136,11 @@ class Detector:
     def typical_size(self) -> float:
         """The square root of the area of this model's box on a typical face, in metres."""
         return self._model.fit.typical_size
+
+    @property
+    def sure_score(self) -> float:
+        """The score from which a face of this model needs no second sighting to be believed."""
+        return self._model.sure_score
 
     def search_space(self, frame: Frame) -> SearchSpace:
         """Return where this detector looks in `frame`."""
@@ -170,7 +175,7 @@ def _without_parts(faces: list[Face], known: list[Face]) -> list[Face]:
     return [face for face in faces if not any(is_on(face, head) for head in heads)]
 
 
-def without_repeats(faces: list[Face], centres: list[tuple[float, float]]) -> list[Face]:
+def _without_repeats(faces: list[Face], centres: list[tuple[float, float]]) -> list[Face]:
     """Drop the faces that lie at one of these sorted centres."""
 
     def is_repeat(face: Face) -> bool:

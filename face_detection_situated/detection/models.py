@@ -56,10 +56,12 @@ class Model(Protocol):
     Attributes:
         fit: How its box relates to the head.
         repeats: Whether a face may come again in a later batch.
+        sure_score: From this a face needs no second sighting to be believed.
     """
 
     fit: BoxFit
     repeats: bool
+    sure_score: float
 
     def find(
         self,

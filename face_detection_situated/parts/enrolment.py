@@ -87,7 +87,8 @@ def choose(
     for image in images:
         view = max(image, key=similarity.__getitem__)
         alone = all(other is view or other.size < RIVAL * view.size for other in image)
-        least = recognizer.different if alone else recognizer.same
+        # A poor photo of the person is more likely than one that shows only somebody else.
+        least = (recognizer.same + recognizer.different) / 2 if alone else recognizer.same
         chosen.append(view if similarity[view] >= least else None)
     others = [view not in chosen and similarity[view] < recognizer.same for view in views]
     if (support[others] >= RIVAL * support.max()).any():

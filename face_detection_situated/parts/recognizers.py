@@ -52,10 +52,10 @@ class GallerySettings(Options):
         "none", "Name the people in this file from `fds enroll`, or in `default`."
     )
     recognizer: str = option(INTEL_FILES.name, RECOGNIZER_HELP)
-    min_cosine: float = option(MIN_COSINE, "Lowest similarity that gives a name: intel.", (0, 1))
-    min_similarity: float = option(
-        MIN_SIMILARITY, "Lowest similarity that gives a name: correlation.", (0, 1)
+    min_cosine: float = option(
+        MIN_COSINE, "Lowest similarity that gives a name, for intel.", (0, 1)
     )
+    min_similarity: float = option(MIN_SIMILARITY, "The same for correlation.", (0, 1))
 
     @property
     def path(self) -> Path | None:

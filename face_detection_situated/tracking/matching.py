@@ -1,5 +1,6 @@
 """Which track each face belongs to: by motion, and where that leaves doubt by appearance."""
 
+import math
 from collections.abc import Sequence
 
 from face_detection_situated.base.arrays import Floats
@@ -38,5 +39,8 @@ def match(
     looks = dict(zip(asked, network.describe(frame, [*asked]), strict=True)) if asked else {}
     for face, row in asked.items():
         for index in row:
-            row[index] += tracks[index].appearance_cost(looks[face])
-    return [None if index is None else tracks[index] for index in assign(costs)], looks
+            row[index] += tracks[index].appearance_cost(face, looks[face])
+    # With squares it would pay to shift a whole row of faces along, each to its neighbour's track,
+    # sooner than admit that one has come and one has gone.
+    distances = [{index: math.sqrt(cost) for index, cost in row.items()} for row in costs]
+    return [None if index is None else tracks[index] for index in assign(distances)], looks

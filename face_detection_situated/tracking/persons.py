@@ -8,7 +8,7 @@ import numpy as np
 from face_detection_situated.base.arrays import Floats
 from face_detection_situated.detection.face import person_id
 
-SAME = 0.8  # the similarity from which a new face is a known person's
+SAME = 0.83  # the similarity from which a new face is a known person's
 CROWDING = 0.015  # added each time that the people who are away double, from two
 SETTLING = 2.0  # seconds for which a newcomer may still turn out to be somebody known
 VIEWS = 8  # kept of each person: as different as they come

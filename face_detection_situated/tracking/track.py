@@ -23,7 +23,8 @@ POSE_ERROR_GROWTH = 5.0  # and the rest at this share a second
 
 # A match's cost adds up squared errors, each over what is allowed. Above 1 it is somebody else.
 IMAGE_MOTION_PENALTY = 0.1  # a second unseen, for believing the image's motion over the pose
-SIZE_CHANGE, SIZE_CHANGE_RATE = 0.7, 1.0  # the logarithm of the sizes' ratio; and more a second
+SIZE_CHANGE, SIZE_CHANGE_RATE = 0.8, 1.0  # the logarithm of the sizes' ratio; and more a second
+LOST_COST = 0.2  # so that a track which the last frame showed comes first
 RANGE_SIGMAS = 6
 RANGE_CHANGE, WALKING_SPEED = 0.8, 3.0  # metres; and more a second
 MAX_RANGE_COST = 0.5  # depth can jump to the background, so the range alone never parts a match
@@ -94,7 +95,8 @@ class Track:
         if by_pose > 1 and by_image > 1:
             return math.inf
         cost = min(by_pose**2, by_image**2 + IMAGE_MOTION_PENALTY * elapsed)
-        cost += (math.log(face.size / old.size) / (SIZE_CHANGE + SIZE_CHANGE_RATE * elapsed)) ** 2
+        growth = math.log(face.size / old.size) / (SIZE_CHANGE + SIZE_CHANGE_RATE * elapsed)
+        cost += growth**2 + LOST_COST * self.missed
         if face.position is not None and old.position is not None:
             assert face.covariance is not None and old.covariance is not None
             variance = face.covariance.item(2, 2) + old.covariance.item(2, 2)

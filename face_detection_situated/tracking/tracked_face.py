@@ -3,7 +3,7 @@
 import math
 
 from face_detection_situated.base.arrays import Floats
-from face_detection_situated.detection.face import SURE, Face
+from face_detection_situated.detection.face import Face
 from face_detection_situated.tracking.persons import Person
 from face_detection_situated.tracking.position_filter import PositionFilter
 from face_detection_situated.tracking.track import Rows, Track
@@ -19,7 +19,8 @@ TURN_MEMORY = 0.08  # seconds over which the turn is averaged
 DESCRIBE_PERIOD = 0.2  # seconds between looks at the appearance of a face that is not in doubt
 APPEARANCE_SHARE = 0.5  # of each new look, in the running mean
 # A match costs nothing down to the first of these similarities, and is refused from the second.
-ALIKE, UNLIKE = 0.7, 0.2
+ALIKE, UNLIKE = 0.85, 0.3
+REFRAMED = 0.7  # a box whose log size has changed by this frames another picture of one person
 
 
 def _log_odds(score: float) -> float:
@@ -61,11 +62,11 @@ class TrackedFace(Track):
         """Whether more sightings like those so far would confirm the face."""
         return self._evidence > 0
 
-    def weigh(self, score: float, min_score: float) -> None:
+    def weigh(self, score: float, min_score: float, sure_score: float) -> None:
         """Count a sighting towards `confirmed`."""
         neutral = _log_odds(min_score) + MARGIN
         self._evidence = max(self._evidence, 0) + _log_odds(score) - neutral
-        self.confirmed |= score >= SURE or self._evidence >= _log_odds(SURE) - neutral
+        self.confirmed |= score >= sure_score or self._evidence >= _log_odds(sure_score) - neutral
 
     def correct(self, face: Face, pose: Rows | None, stamp: float) -> None:
         """Take `face` as the new detection, and filter its position and its `looking`."""
@@ -82,9 +83,10 @@ class TrackedFace(Track):
         """Return whether motion alone should not be trusted to tell this face."""
         return self.missed or stamp - self.described >= DESCRIBE_PERIOD
 
-    def appearance_cost(self, appearance: Floats) -> float:
-        """Return what a face's appearance adds to `cost`."""
-        return (max(ALIKE - float(self.appearance @ appearance), 0) / (ALIKE - UNLIKE)) ** 2
+    def appearance_cost(self, face: Face, appearance: Floats) -> float:
+        """Return what a face's appearance adds to `cost`, which has counted a change of size."""
+        trust = max(1 - abs(math.log(face.size / self.face.size)) / REFRAMED, 0)
+        return trust * (max(ALIKE - float(self.appearance @ appearance), 0) / (ALIKE - UNLIKE)) ** 2
 
     def describe(self, appearance: Floats, stamp: float) -> None:
         """Take a new look."""

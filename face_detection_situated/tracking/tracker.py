@@ -7,7 +7,8 @@ from collections import deque
 
 from face_detection_situated.base.arrays import Floats
 from face_detection_situated.base.periodic import Periodic
-from face_detection_situated.detection.detector import Detector, without_repeats
+from face_detection_situated.detection.candidates import apart_from
+from face_detection_situated.detection.detector import Detector
 from face_detection_situated.detection.face import Face
 from face_detection_situated.search.frame import Frame
 from face_detection_situated.tracking.appearance import AppearanceNetwork
@@ -121,7 +122,7 @@ class Tracker:
         if not (others := [*others, *self._contradicted.tracks]):
             return followed, [*followed]
         found = self.detector.search(frame, schedule=known_faces(frame, others))
-        return followed, [*followed, *without_repeats([*found], sorted(f.centre for f in followed))]
+        return followed, [*followed, *apart_from([*found], [*followed])]
 
     def _advance(self, frame: Frame) -> float:
         """Return the seconds since the last frame: infinity at the start, or after a break."""
@@ -208,12 +209,12 @@ class Tracker:
         A new face may have come in the frames that were not scanned. Looking for it in those
         confirms it as soon as if each had been.
         """
-        min_score = self.detector.settings.min_score
+        scores = self.detector.settings.min_score, self.detector.sure_score
         doubtful = [track for track in seen if not track.confirmed]
         if not doubtful:
             return seen
         for track in doubtful:
-            track.weigh(track.face.score, min_score)
+            track.weigh(track.face.score, *scores)
         new = [track for track in doubtful if track.born == self._clock]
         for frame in reversed(self._earlier):
             if new := [track for track in new if track.is_promising and not track.confirmed]:
@@ -221,7 +222,7 @@ class Tracker:
                 owners = assign(motion_costs(found, new, self._clock))
                 sightings = {new[i]: f for f, i in zip(found, owners, strict=True) if i is not None}
                 for track, face in sightings.items():
-                    track.weigh(face.score, min_score)
+                    track.weigh(face.score, *scores)
                 new = list(sightings)
         return [track for track in seen if track.confirmed]
 

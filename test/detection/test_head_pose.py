@@ -81,6 +81,7 @@ def test_the_yaw_follows_the_classes_of_held_out_portraits(data, detector):
         if is_held_out(path) and (faces := detector.detect(Frame(read_image(path)))):
             face = max(faces, key=lambda face: face.size)
             yaws.setdefault(record["faces"][0]["pose"], []).append(face.head_pose.yaw)
-    medians = sorted(np.median(values) for values in yaws.values())
-    assert medians == pytest.approx([-45, -22, 0, 22, 45], abs=12)
-    assert np.median(yaws["left"]) > 0
+    classes = "right_profile", "right", "frontal", "left", "left_profile"
+    medians = [np.median(yaws[name]) for name in classes]
+    assert abs(medians[2]) < 4 and medians[3] > 15 > -15 > medians[1]
+    assert medians == sorted(medians) and medians[-1] - medians[0] > 60

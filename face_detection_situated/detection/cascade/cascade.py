@@ -23,6 +23,7 @@ from face_detection_situated.detection.cascade.proposal import ProposalNetwork
 from face_detection_situated.detection.cascade.pyramid import Pyramid
 from face_detection_situated.detection.cascade.selection import ALL_PENDING, choose_windows, veto
 from face_detection_situated.detection.cascade.tile_networks import TileStage
+from face_detection_situated.detection.face import SURE
 from face_detection_situated.detection.schedule import ScanSchedule
 from face_detection_situated.search.constraints import EXPECTED, UNEXPECTED
 from face_detection_situated.search.ranking import Ranking
@@ -72,7 +73,7 @@ class Cascade:
 
     # Every network draws YuNet's box: 0.10 to 0.17 m wide, and down to 0.08 m in profile.
     fit = BoxFit(narrowest=0.66, widest=1.2, typical_size=0.16, turn_weights=TURN_WEIGHTS)
-    repeats = True
+    repeats, sure_score = True, SURE
 
     def __init__(
         self,

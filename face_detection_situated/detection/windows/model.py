@@ -82,6 +82,7 @@ class WindowModel:
     # A window spans about 0.95 of the head's breadth.
     fit = BoxFit(narrowest=0.79, widest=1.16, typical_size=0.16)
     repeats = False
+    sure_score = 0.0  # a face is yielded as soon as enough windows confirm it, and scores no more
 
     def __init__(self, weights: Mapping[str, Arrays]) -> None:
         """`weights` are by view. A side view's classifier also looks at each mirror image."""

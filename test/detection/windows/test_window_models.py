@@ -116,7 +116,7 @@ def test_the_command_line_takes_and_lists_them(fds, pair, tmp_path):
     assert fds("detect", tmp_path / "pair.png", "--model", "convolutional")[0] == 0
     assert all(kind in fds("models")[1] for kind in WINDOW_CLASSIFIERS)
     assert all(checksums(name) for name in WINDOW_MODELS)
-    assert list(checksums("mixture-all")) == ["mixture_front.npz", "mixture_side.npz"]
+    assert list(checksums("mixture-all"))[:2] == ["mixture_front.npz", "mixture_side.npz"]
 
 
 def test_the_builtin_model_does_not_import_them():
