@@ -1,20 +1,22 @@
 """`sensor_msgs/CameraInfo` to a `Camera`."""
 
 import re
-from functools import lru_cache
+from dataclasses import replace
 
-from face_detection_situated.base.errors import InputError
 from face_detection_situated.geometry.camera import Camera
+from face_detection_situated.geometry.camera_checks import Size, stated_camera
 from face_detection_situated.ros.messages.headers import Message
 
 CAMERA_INFO = "sensor_msgs/msg/CameraInfo"
 
-_camera = lru_cache(maxsize=4)(Camera)
+_TRANSPORT = re.compile(
+    r"/(compressed|compressedDepth|zstd|ffmpeg|foxglove)$|(?<=_raw|mage|rect)/(h26[45]|hevc)$"
+)
 
 
 def base_topic(image_topic: str) -> str:
     """Return an image topic without the name of its transport."""
-    return re.sub(r"/(compressed|compressedDepth)$", "", image_topic)
+    return _TRANSPORT.sub("", image_topic)
 
 
 def info_topic(image_topic: str) -> str:
@@ -35,26 +37,37 @@ def is_registered(depth_topic: str) -> bool:
     return bool(re.search(r"\b(aligned|registered)\b", name) and not denied)
 
 
-def camera_from_info(info: Message, *, rectified: bool = False) -> Camera:
-    """Return the camera of the images as published: after the region of interest and binning."""
-    ros1 = hasattr(info, "K")
-    k, d, p = (info.K, info.D, info.P) if ros1 else (info.k, info.d, info.p)
-    if k[0] == 0:
-        raise InputError("the camera is not calibrated: its CameraInfo has a focal length of 0")
+def camera_from_info(info: Message, *, rectified: bool = False, size: Size = (0, 0)) -> Camera:
+    """Return the camera of the images as published: after the region of interest and binning.
+
+    `size` is the images', for a driver that leaves it out.
+    """
+    k, d, p = (info.K, info.D, info.P) if hasattr(info, "K") else (info.k, info.d, info.p)
+    size = (info.width, info.height) if info.width and info.height else size
     model = info.distortion_model or "plumb_bob"
-    fx, fy, cx, cy = k[0], k[4], k[2], k[5]
-    if rectified:
-        d, model = (), "plumb_bob"
-        if p[0]:
-            fx, fy, cx, cy = p[0], p[5], p[2], p[6]
+    full = stated_camera(size, k, p, d, model, rectified=rectified)
     roi, across, down = info.roi, info.binning_x or 1, info.binning_y or 1
-    return _camera(
-        (roi.width or info.width) // across,
-        (roi.height or info.height) // down,
-        fx / across,
-        fy / down,
-        (cx - roi.x_offset) / across,
-        (cy - roi.y_offset) / down,
-        tuple(d),
-        model=model,
+    return replace(
+        full,
+        width=(roi.width or full.width) // across,
+        height=(roi.height or full.height) // down,
+        fx=full.fx / across,
+        fy=full.fy / down,
+        cx=(full.cx - roi.x_offset) / across,
+        cy=(full.cy - roi.y_offset) / down,
     )
+
+
+class Intrinsics:
+    """The camera of one topic, worked out again only for another `CameraInfo` message."""
+
+    def __init__(self, topic: str) -> None:
+        self._rectified = is_rectified(topic)
+        self._known: tuple[Message, Size, Camera] | None = None
+
+    def camera(self, info: Message, size: Size) -> Camera:
+        """Return the camera that `info` describes, for images of this size."""
+        if self._known is None or self._known[0] is not info or self._known[1] != size:
+            camera = camera_from_info(info, rectified=self._rectified, size=size)
+            self._known = info, size, camera
+        return self._known[2]
