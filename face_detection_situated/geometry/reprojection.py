@@ -1,6 +1,7 @@
 """Drawing points as a depth image from another place: the room map, and depth registration."""
 
 import math
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import lru_cache
 from typing import Any
@@ -92,12 +93,23 @@ def _through_lens(camera: Camera, canvas: Canvas) -> NDArray[np.int16]:
     return np.asarray(np.clip(pixels, -1, 30_000), np.int16)
 
 
+def draw_depth(
+    points: Callable[[int], Floats], pitch: float, target: Camera, pose: Pose
+) -> DepthImage:
+    """Return the depth that `target` sees of a grid of points, `pitch` radians apart.
+
+    `points(step)` gives those of every `step`th row and column, and `pose` takes them to `target`.
+    """
+    canvas = canvas_for(target, REGISTERED_COLUMNS)
+    spacing = canvas.lens[0] * pitch
+    step = max(1, int(1.1 / spacing))
+    view = canvas.draw(points(step), pose, pixels=max(0.0, (step * spacing - 0.85) / 2))
+    seen = cv2.remap(view, _through_lens(target, canvas), np.empty(0), cv2.INTER_NEAREST)
+    return DepthImage(np.asarray(seen, np.float32))
+
+
 def register(depth: DepthImage, source: Camera, target: Camera, pose: Pose) -> DepthImage:
     """Return `depth` as the `target` camera sees it. `pose` takes the source's frame to its own."""
-    canvas = canvas_for(target, REGISTERED_COLUMNS)
-    spacing = canvas.lens[0] * source.width / (source.fx * depth.values.shape[1])
-    step = max(1, int(1.1 / spacing))
-    points = depth.points(source, step).reshape(-1, 3)
-    view = canvas.draw(points, pose, pixels=max(0.0, (step * spacing - 0.85) / 2))
-    seen = cv2.remap(view, _through_lens(target, canvas), np.empty(0), cv2.INTER_NEAREST)
-    return replace(depth, values=np.asarray(seen, np.float32), unit=1.0)
+    pitch = source.width / (source.fx * depth.values.shape[1])
+    seen = draw_depth(lambda step: depth.points(source, step).reshape(-1, 3), pitch, target, pose)
+    return replace(seen, stale=depth.stale)

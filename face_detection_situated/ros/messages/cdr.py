@@ -12,6 +12,7 @@ from rosbags.typesys import Stores, get_types_from_msg, get_typestore
 from rosbags.typesys.store import Typestore
 
 from face_detection_situated.base.errors import InputError
+from face_detection_situated.ros.messages.camera_types import CAMERA_DEFINITIONS
 from face_detection_situated.ros.messages.definitions import DEFINITIONS
 from face_detection_situated.ros.messages.headers import Message
 
@@ -21,9 +22,9 @@ HEADER_STAMP_END = len(LITTLE_ENDIAN) + 8
 
 @cache
 def typestore() -> Typestore:
-    """Return the standard message types, with those that the nodes publish."""
+    """Return the standard message types, with cameras' and those that the nodes publish."""
     store = get_typestore(Stores.ROS2_JAZZY)
-    for name, text in DEFINITIONS.items():
+    for name, text in (DEFINITIONS | CAMERA_DEFINITIONS).items():
         store.register(get_types_from_msg(text, name))
     return store
 

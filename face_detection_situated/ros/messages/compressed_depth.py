@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 from face_detection_situated.base.arrays import Bytes
 from face_detection_situated.base.compiled import kernel
 from face_detection_situated.base.errors import InputError
+from face_detection_situated.formats.depth_png import decode_depth_png, is_depth_png
 from face_detection_situated.formats.image_file import decode_image
 from face_detection_situated.geometry.camera import check_image_size
 from face_detection_situated.ros.messages.headers import Message
@@ -57,6 +58,11 @@ def _decode_rvl(data: Bytes) -> NDArray[np.uint16]:
     return pixels.reshape(height, width)
 
 
+def decode_depth_picture(data: Bytes) -> NDArray[Any]:
+    """Return the values in a PNG, a TIFF or the like."""
+    return (decode_depth_png if is_depth_png(data) else decode_image)(data, "the compressed depth")
+
+
 def decode_compressed_depth(message: Message, *, inverse: bool) -> NDArray[Any]:
     """Return the stored 16-bit values, or metres if they are quantised `inverse` depths."""
     data = np.frombuffer(message.data, np.uint8)
@@ -66,7 +72,7 @@ def decode_compressed_depth(message: Message, *, inverse: bool) -> NDArray[Any]:
     if message.format.rstrip().endswith("rvl"):
         values = _decode_rvl(body)
     else:
-        values = decode_image(body, "the compressed depth")
+        values = decode_depth_picture(body)
     if values.dtype != np.uint16:
         raise InputError("the compressed depth is not a 16-bit image")
     if not inverse:

@@ -1,10 +1,20 @@
 """Stamps and frame names."""
 
+from dataclasses import dataclass
 from types import SimpleNamespace
 from typing import Any
 
 # A ROS message from rclpy or from a bag. The two have the same fields but no common type.
 Message = Any
+
+
+@dataclass
+class Undecodable:
+    """Stands for an image whose pixels could not be had, so that it is still accounted for."""
+
+    header: Message
+    cause: str
+    data: bytes = b""
 
 
 def nanoseconds(message: Message) -> int:
@@ -16,6 +26,11 @@ def nanoseconds(message: Message) -> int:
 def seconds(message: Message) -> float:
     """Return a message's stamp."""
     return nanoseconds(message) / 10**9
+
+
+def arrival(message: Message, now: float) -> float:
+    """Return when a message arrived. A live input notes that, since it takes its messages later."""
+    return getattr(message, "arrival", now)
 
 
 def frame_of(message: Message) -> str:

@@ -7,7 +7,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from benchmarks.transports import zstd_message
 from face_detection_situated import InputError
+from face_detection_situated.formats.compression import zstd
 from face_detection_situated.ros.messages.cdr import make
 from face_detection_situated.ros.messages.images import COMPRESSED, decode_colour, decode_depth
 from face_detection_situated.ros.messages.sensors import image_message
@@ -51,6 +53,15 @@ def rvl(pixels):
     return struct.pack(f"<{len(words) + 2}I", *pixels.shape[::-1], *words)
 
 
+def nv24(step=12):
+    planes = np.uint8([132] * 8 * step + [81, 169] * 8 * step)
+    return replace(raw(planes.reshape(24, step), "nv24"), height=8, width=12)
+
+
+BAYER = np.tile(np.uint8([[200, 120], [120, 40]]), (4, 6))
+JPEG = cv2.imencode(".jpg", BGR)[1].reshape(1, -1)
+
+
 def padded(message):
     rows = np.pad(message.data.reshape(message.height, -1), ((0, 0), (0, 6)))
     return replace(message, step=message.step + 6, data=rows.ravel())
@@ -70,6 +81,19 @@ def padded(message):
         (raw(GREY.astype(np.uint16) * 256, "mono16"), GREY),
         (replace(raw((GREY.astype(np.uint16) * 16).astype(">u2"), "mono16"), is_bigendian=1), GREY),
         (compressed("rgb8; png compressed bgr8", png(BGR)), BGR),
+        (compressed("rgb8; png compressed rgb8", png(BGR[..., ::-1])), BGR),
+        (compressed("rgb8; tiff compressed ", cv2.imencode(".tiff", BGR[..., ::-1])[1]), BGR),
+        (compressed("bgr8; png compressed ", png(BGR)), BGR),
+        (compressed("rgb16; png compressed bgr16", png(BGR.astype(np.uint16) * 16)), BGR),
+        (compressed("bayer_rggb8; png compressed ", png(BAYER)), BGR),
+        (compressed("bayer_bggr16; png compressed ", png(np.uint16(BAYER[::-1, ::-1]) * 16)), BGR),
+        (compressed("bayer_rggb8; png compressed bgr8", png(BGR)), BGR),
+        (nv24(), BGR),
+        (nv24(16), BGR),
+        (replace(nv24(), step=36), BGR),
+        (replace(raw(JPEG, "mjpeg"), width=12, height=8), BGR),
+        (zstd_message(make, padded(raw(BGR[..., ::-1], "rgb8"))), BGR),
+        (zstd_message(make, raw(BGR, "bgr8"), zstd.compress), BGR),
     ],
 )
 def test_every_form_gives_the_same_picture(message, expected):
@@ -93,6 +117,8 @@ INVERSE = np.nan_to_num(np.round(10100 / METRES - 1009)).astype(np.uint16)
             "32FC1; compressedDepth png", struct.pack("<iff", 0, 10100, -1009) + png(INVERSE)
         ),
         compressed("16UC1; png compressed", png(MILLIMETRES)),
+        compressed("32FC1; tiff compressed ", cv2.imencode(".tiff", METRES)[1]),
+        zstd_message(make, raw(METRES, "32FC1")),
     ],
 )
 def test_every_form_gives_the_same_depth(message):
@@ -111,6 +137,9 @@ def test_a_drivers_own_unit_can_be_given():
         (decode_colour, replace(raw(BGR, "bgr8"), height=9), "holds 288 bytes"),
         (decode_colour, replace(raw(BGR, "bgr8"), height=50_000, width=50_000), "limit"),
         (decode_colour, compressed("jpeg", b""), "not an image"),
+        (decode_colour, compressed("zstd", b"?"), "only 1 bytes"),
+        (decode_colour, zstd_message(make, raw(BGR, "bgr8"), bytes), "cannot be decompressed"),
+        (decode_colour, replace(nv24(), height=9), "holds 288 bytes"),
         (decode_depth, raw(BGR, "bgr8"), "16UC1 or 32FC1"),
         (decode_depth, compressed("16UC1; jpeg compressed", png(GREY)), "compressedDepth topic"),
         (
@@ -134,3 +163,8 @@ def test_any_rvl_stream_decodes_or_is_refused(stream):
         assert decode_depth(message).values.shape == (3, 4)
     except InputError as error:
         assert "RVL" in str(error)
+
+
+def test_pixels_that_merely_begin_like_a_jpeg_are_pixels():
+    image = np.full((8, 12, 3), (0xFF, 0xD8, 0xFF), np.uint8)
+    assert np.array_equal(decode_colour(raw(image, "bgr8")), image)
