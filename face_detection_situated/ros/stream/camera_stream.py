@@ -4,29 +4,26 @@ import math
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, replace
-from functools import lru_cache
 
-import numpy as np
-
+from face_detection_situated.base.arrays import Bytes
 from face_detection_situated.base.errors import InputError
 from face_detection_situated.geometry.camera import Camera
+from face_detection_situated.geometry.camera_checks import for_images
 from face_detection_situated.geometry.depth_image import DepthImage
 from face_detection_situated.geometry.ground import Ground
-from face_detection_situated.geometry.poses import OPTICAL_TO_BODY, Pose, inverse
-from face_detection_situated.geometry.reprojection import register
+from face_detection_situated.geometry.poses import OPTICAL_TO_BODY, Pose
 from face_detection_situated.ros.messages.camera_info import (
-    camera_from_info,
-    is_rectified,
-    is_registered,
+    Intrinsics,
 )
+from face_detection_situated.ros.messages.depth_cloud import is_cloud
 from face_detection_situated.ros.messages.headers import Message, frame_of, seconds
 from face_detection_situated.ros.messages.images import decode_colour, decode_depth, jpeg_size
 from face_detection_situated.ros.stream.fitted_floor import FittedFloor
+from face_detection_situated.ros.stream.registration import Registration
 from face_detection_situated.ros.stream.settings import StreamSettings
 from face_detection_situated.ros.stream.synchroniser import SynchronisedMessages, Synchroniser
 from face_detection_situated.ros.stream.transforms import (
     LOCALISER_HOLD,
-    MissingTransformError,
     TransformBuffer,
 )
 from face_detection_situated.search.frame import Frame
@@ -40,7 +37,8 @@ STALE_DEPTH = 0.07  # seconds; a walking head has left its place by then
 class Decoded:
     """A frame, and why each missing input is missing, by the input's name.
 
-    The frame's image is `reduction` times smaller than the message's.
+    Under "calibration" and "stamps" is what had to be made good. The frame's
+    image is `reduction` times smaller than the message's.
     """
 
     frame: Frame
@@ -56,17 +54,16 @@ def _noting(problems: dict[str, str], name: str) -> Iterator[None]:
         problems[name] = str(error)
 
 
-class _Intrinsics:
-    """The camera of one topic, worked out again only for another `CameraInfo` message."""
+class Decoder:
+    """Turns image messages into pixels, when they are asked for."""
 
-    def __init__(self, topic: str) -> None:
-        self._rectified = is_rectified(topic)
-        self._known: tuple[Message, Camera] | None = None
+    def colour(self, message: Message, reduction: int = 1) -> Bytes:
+        """Return an image, as `decode_colour` does."""
+        return decode_colour(message, reduction)
 
-    def camera(self, info: Message) -> Camera:
-        if self._known is None or self._known[0] is not info:
-            self._known = info, camera_from_info(info, rectified=self._rectified)
-        return self._known[1]
+    def depth(self, message: Message, unit: float) -> DepthImage:
+        """Return a depth image, as `decode_depth` does."""
+        return decode_depth(message, unit)
 
 
 class CameraStream:
@@ -80,6 +77,7 @@ class CameraStream:
         image_topic: Its name says whether the images are rectified.
         depth_topic: The same for depth.
         recorded: For a bag, the inputs ("depth", "tf") that it is known to hold.
+        decoder: One that works ahead, in place of the plain one.
     """
 
     def __init__(
@@ -89,13 +87,15 @@ class CameraStream:
         depth_topic: str = "",
         *,
         recorded: frozenset[str] | None = None,
+        decoder: Decoder | None = None,
     ) -> None:
         self._settings, self._transforms = settings, TransformBuffer()
         self._synchroniser = Synchroniser(self._transforms, recorded)
-        self._colour_lens, self._depth_lens = _Intrinsics(image_topic), _Intrinsics(depth_topic)
-        self._named_aligned = is_registered(depth_topic)
+        self._lens, self._decoder = Intrinsics(image_topic), decoder or Decoder()
+        self._registration = Registration(depth_topic, self._transforms)
         self._fitted_floor = FittedFloor()
         self._next_due = -math.inf
+        self._to_tf_clock = 0.0  # seconds, from the stamp of the frame that was decoded last
 
     @property
     def settings(self) -> StreamSettings:
@@ -150,12 +150,15 @@ class CameraStream:
 
         A JPEG is decoded at a fraction of its size, while its focal length stays `least_focal`.
         """
-        problems: dict[str, str] = {}
+        problems = {"stamps": messages.stamp_problem} if messages.stamp_problem else {}
         reduction = self._reduction(messages, least_focal)
-        image, stamp = decode_colour(messages.image, reduction), seconds(messages.image)
+        image, stamp = self._decoder.colour(messages.image, reduction), messages.stamp
+        self._to_tf_clock = messages.tf_stamp - stamp
         camera = depth = ground = pose = None
         with _noting(problems, "camera"):
-            camera = self._camera(messages, reduction * image.shape[1], reduction * image.shape[0])
+            size = reduction * image.shape[1], reduction * image.shape[0]
+            camera, note = self._camera(messages, *size)
+            problems |= {"calibration": note} if note else {}
         if camera is None:
             with suppress(InputError):
                 ground = self._stated_ground(messages)
@@ -178,73 +181,37 @@ class CameraStream:
     def _reduction(self, messages: SynchronisedMessages, least_focal: float) -> int:
         if least_focal < math.inf and (size := jpeg_size(messages.image)):
             with suppress(InputError):
-                focal = self._camera(messages, *size).fx
+                focal = self._camera(messages, *size)[0].fx
                 even = (k for k in JPEG_REDUCTIONS if size[0] % k == size[1] % k == 0)
                 return next((k for k in even if focal / k >= least_focal), 1)
         return 1
 
     def fixed_frame_in(self, target: str, stamp: float) -> Pose:
         """Return the pose of `fixed_frame` in another frame, such as a room map's."""
+        stamp += self._to_tf_clock
         return self._transforms.lookup(target, self._settings.fixed_frame, stamp, LOCALISER_HOLD)
 
-    def _camera(self, messages: SynchronisedMessages, width: int, height: int) -> Camera:
+    def _camera(
+        self, messages: SynchronisedMessages, width: int, height: int
+    ) -> tuple[Camera, str]:
         if messages.info is None:
             raise InputError("no CameraInfo has arrived")
-        camera = self._colour_lens.camera(messages.info)
-        if (camera.width, camera.height) != (width, height):
-            raise InputError(
-                f"CameraInfo describes {camera.width}x{camera.height} images, "
-                f"but they are {width}x{height}"
-            )
-        return camera
+        return for_images(self._lens.camera(messages.info, (width, height)), width, height)
 
     def _pose(self, target: str, messages: SynchronisedMessages) -> Pose | None:
         if not target:
             return None
-        pose = self._transforms.lookup(target, frame_of(messages.image), seconds(messages.image))
+        pose = self._transforms.lookup(target, frame_of(messages.image), messages.tf_stamp)
         return pose if self._settings.optical_frame else pose @ OPTICAL_TO_BODY
 
     def _depth(self, messages: SynchronisedMessages, camera: Camera) -> DepthImage:
-        settings, stamp = self._settings, seconds(messages.image)
-        depth = decode_depth(messages.depth, settings.depth_unit)
-        if abs(seconds(messages.depth) - stamp) > STALE_DEPTH:
-            depth = replace(depth, stale=True)
-        height, width = depth.values.shape
-        source, target = frame_of(messages.depth), frame_of(messages.image)
-        pose = own = None
-        if not settings.depth_registered:
-            # A CameraInfo in another frame than the depth describes some other image.
-            if messages.depth_info is not None and frame_of(messages.depth_info) in {
-                "",
-                source or target,
-            }:
-                own = self._depth_lens.camera(messages.depth_info)
-            try:
-                pose = self._depth_to_image(source, target, stamp)
-            except MissingTransformError:
-                # The topic's name counts only where neither TF nor a CameraInfo contradicts it.
-                if not self._named_aligned or (own and not _same_view(own, camera)):
-                    raise
-        moved = pose is not None and np.abs(pose - np.eye(4)).max() > 1e-3
-        if own is None and moved:
-            raise InputError(f"depth is in the frame {source!r}, and needs its own CameraInfo")
-        described = own or camera
-        if abs(width * described.height / (height * described.width) - 1) > 0.02:
-            raise InputError(
-                f"the depth is {width}x{height}, another shape than its CameraInfo's "
-                f"{described.width}x{described.height}"
-            )
-        if own is not None and (moved or not _same_view(own, camera)):
-            return register(depth, own, camera, np.eye(4) if pose is None else pose)
-        return depth
-
-    def _depth_to_image(self, source: str, target: str, stamp: float) -> Pose | None:
-        if not source or source == target:
-            return None
-        pose = self._transforms.lookup(target, source, stamp)
-        if self._settings.optical_frame:
-            return pose
-        return np.asarray(inverse(OPTICAL_TO_BODY) @ pose @ OPTICAL_TO_BODY)
+        settings = self._settings
+        if is_cloud(messages.depth):
+            depth = self._registration.of_cloud(messages, camera, settings)
+        else:
+            depth = self._decoder.depth(messages.depth, settings.depth_unit)
+            depth = self._registration.of_image(depth, messages, camera, settings)
+        return replace(depth, stale=True) if messages.depth_skew > STALE_DEPTH else depth
 
     def _stated_ground(self, messages: SynchronisedMessages) -> Ground | None:
         settings = self._settings
@@ -252,12 +219,3 @@ class CameraStream:
             return settings.ground
         pose = self._pose(settings.floor_frame, messages)
         return None if pose is None else Ground.from_pose(pose)
-
-
-@lru_cache(maxsize=4)
-def _same_view(first: Camera, second: Camera) -> bool:
-    """Return whether two cameras differ by no more than their resolution."""
-    x, y = second.width / first.width, second.height / first.height
-    scaled = first.fx * x, first.fy * y, (first.cx + 0.5) * x - 0.5, (first.cy + 0.5) * y - 0.5
-    close = math.dist(scaled, (second.fx, second.fy, second.cx, second.cy)) < 2 * max(x, 1)
-    return close and np.allclose(first.coefficients[:4], second.coefficients[:4], atol=0.02)

@@ -232,6 +232,16 @@ class TransformBuffer:
         """Return whether a frame is fixed to its parent."""
         return self._links[frame].static is not None
 
+    def newest(self, target: str, source: str) -> float | None:
+        """Return the latest stamp of the first moving link from `source` to `target`, if any."""
+        try:
+            up, down = self._path(target, source)
+        except MissingTransformError:
+            return None
+        links = (self._links[name] for name in up + down)
+        # A localiser dates its link ahead, so the one nearest to the source is the best clock.
+        return next((link.stamps[-1] for link in links if link.stamps), None)
+
     def awaits(self, target: str, source: str, stamp: float, *, predict: bool = False) -> bool:
         """Return whether two frames are linked, and a live link has yet to reach `stamp`.
 
