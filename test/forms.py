@@ -6,10 +6,12 @@ import cv2
 import numpy as np
 from scenes import EYE, assert_near, changed, person, shot
 
+from benchmarks import transports
 from face_detection_situated import Camera
-from face_detection_situated.geometry.poses import from_angles, transform
+from face_detection_situated.geometry.poses import OPTICAL_TO_BODY, from_angles, transform
+from face_detection_situated.ros.messages.camera_info import camera_from_info
 from face_detection_situated.ros.messages.compressed_depth import HEADER, RVL_SIZE
-from face_detection_situated.ros.messages.images import COMPRESSED
+from face_detection_situated.ros.messages.images import COMPRESSED, decode_depth
 from face_detection_situated.ros.messages.sensors import (
     header_message,
     image_message,
@@ -29,6 +31,7 @@ FISHEYE = Camera(400, 300, 330, 330, 200, 150, (0.05, -0.01, 0, 0), model="equid
 BENT = Camera(400, 300, 380, 375, 204.5, 145.5, (-0.2, 0.05, 0.01, -0.006, 0))
 PLACES = [(1.7, -0.35, 1.55), (2.2, 0.4, 1.1)]
 DEPTH_TOPIC, DEPTH_INFO_TOPIC = "/camera/depth/image_raw", "/camera/depth/camera_info"
+RGBD_TOPIC, CLOUD_TOPIC = "/camera/rgbd", "/camera/depth/points"
 BESIDE = from_angles((0.08, 0, 0))  # the depth camera, when it is another
 
 
@@ -86,6 +89,10 @@ def _picture(make, header, image, encoding="bgr8", padding=0, big_endian=False):
     if encoding in {"jpeg", "png"}:
         data = cv2.imencode(f".{encoding}", image)[1]
         return _compressed(make, header, f"bgr8; {encoding} compressed bgr8", data)
+    if encoding == "jpeg as yuv422":
+        padded = cv2.imencode(".jpg", image)[1].tobytes().ljust(2 * image[..., 0].size, b"\0")
+        pixels = np.frombuffer(padded, np.uint8).reshape(*image.shape[:2], 2)
+        return image_message(make, header, pixels, "yuv422")
     pixels = PICTURES[encoding](image)
     rows = np.ascontiguousarray(pixels.byteswap() if big_endian else pixels).view(np.uint8)
     message = image_message(
@@ -113,7 +120,24 @@ def _depth(make, header, metres, form):
     return _compressed(make, header, f"{encoding}; compressedDepth {codec}", data)
 
 
-def messages(make, stamp, camera=CAMERA, roll=0.0, depth="16UC1", info=None, **picture):
+def messages(make, stamp, carrier=None, **form):
+    """Return (topic, message) for one frame. `carrier` names what its images or depth come in."""
+    sent = list(_plain(make, stamp, **form))
+    *first, (_, depth_info), (depth_topic, depth), (topic, image) = sent
+    if carrier == "rgbd":
+        return [sent[0], (RGBD_TOPIC, transports.rgbd_message(make, sent[1][1], image, depth))]
+    if carrier == "zstd":
+        pairs = (depth_topic, depth), (topic, image)
+        return first + [(f"{name}/zstd", transports.zstd_message(make, m)) for name, m in pairs]
+    if carrier:
+        points = decode_depth(depth).points(camera_from_info(depth_info))
+        points = points @ OPTICAL_TO_BODY[:3, :3].T if "x forward" in carrier else points
+        header = header_message(make, stamp, "camera_link") if "link" in carrier else depth.header
+        return [*first, (CLOUD_TOPIC, transports.cloud_message(make, header, points)), sent[-1]]
+    return sent
+
+
+def _plain(make, stamp, camera=CAMERA, roll=0.0, depth="16UC1", info=None, **picture):
     """Yield (topic, message) for one frame. `depth` and `info` name their forms."""
     frame, header = scene(camera, roll), header_message(make, stamp, OPTICAL_FRAME)
     yield next(robot_topics.robot_messages(make, changed(frame, stamp=stamp)))
@@ -147,6 +171,7 @@ def messages(make, stamp, camera=CAMERA, roll=0.0, depth="16UC1", info=None, **p
 
 RAW = {
     **{encoding: {"encoding": encoding} for encoding in PICTURES},
+    "jpeg in a raw image": {"encoding": "jpeg as yuv422"},
     "padded rows": {"padding": 24},
     "big-endian": {"encoding": "mono16", "big_endian": True},
     **{f"depth {form}": {"depth": form} for form in ("32FC1", "holes", "smaller", "unregistered")},
@@ -160,6 +185,14 @@ PACKED = {
     for picture, depth in zip(
         ("jpeg", "png") * 2, ("16UC1 png", "16UC1 rvl", "32FC1 png", "32FC1 rvl"), strict=True
     )
+}
+CARRIED = {
+    **{
+        carrier: {"carrier": carrier}
+        for carrier in ("rgbd", "zstd", "cloud", "cloud, x forward", "cloud, x forward in its link")
+    },
+    "cloud, smaller": {"carrier": "cloud", "depth": "smaller"},
+    "cloud, unregistered": {"carrier": "cloud", "depth": "unregistered"},
 }
 
 

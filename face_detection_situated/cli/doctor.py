@@ -11,6 +11,7 @@ from face_detection_situated.cli.bag import add_replay_options, replay_from
 from face_detection_situated.ros.bags.checkup import Finding, examine
 from face_detection_situated.ros.bags.reader import Bag
 from face_detection_situated.ros.bags.topics import Topics
+from face_detection_situated.ros.messages.unpacking import CARRIERS
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -46,7 +47,7 @@ def run(args: argparse.Namespace) -> None:
         path = args.bag or Path(folder, "live")
         findings = [] if args.bag else _listen(path, values)
         with Bag(path) as bag:
-            if args.bag or any(kind.endswith("Image") for kind in bag.types.values()):
+            if args.bag or any(kind in CARRIERS["image"] for kind in bag.types.values()):
                 findings += examine(replay_from(bag, values), detector_from(values))
             else:
                 remedy = "start the camera's driver, and check ROS_DOMAIN_ID"

@@ -12,6 +12,7 @@ from rosbags.rosbag2 import CompressionFormat, CompressionMode, StoragePlugin, W
 from face_detection_situated import PlacePrior
 from face_detection_situated.ros.bags import salvage
 from face_detection_situated.ros.bags.reader import Bag
+from face_detection_situated.ros.bags.storage import storage_files
 from face_detection_situated.ros.bags.writer import BagWriter, writing_bag
 from face_detection_situated.ros.messages.cdr import make
 from face_detection_situated.simulation.rendering.robot_topics import static_tf
@@ -46,12 +47,13 @@ def check(faces, form=None):
     forms.assert_the_scene(form or {}, centres, [face["position"] for face in faces])
 
 
-@pytest.mark.parametrize("name", forms.RAW | forms.PACKED)
+@pytest.mark.parametrize("name", forms.RAW | forms.PACKED | forms.CARRIED)
 def test_every_form_gives_the_same_faces_and_positions(fds, tmp_path, name):
-    form = (forms.RAW | forms.PACKED)[name]
+    form = (forms.RAW | forms.PACKED | forms.CARRIED)[name]
     frames, complaints = run(fds, write(tmp_path / "bag", [100, 100.1], form=form))
     for faces in frames:
         check(faces, form)
+        assert name not in forms.CARRIED or all(f["covariance"][2][2] < 0.01 for f in faces)
     assert len(frames) == 2 and frames[0][0]["id"] in {face["id"] for face in frames[1]}
     assert ("not calibrated" in complaints) if name == "uncalibrated" else not complaints
 
@@ -85,7 +87,7 @@ def test_a_truncated_bag_gives_what_it_holds_and_says_so(fds, tmp_path, storage,
         writer.set_compression(CompressionMode.STORAGE, CompressionFormat.ZSTD)
     with writer:
         fill(BagWriter(writer), [100 + index / 10 for index in range(10)])
-    (file,) = salvage.storage_files(tmp_path / "bag")
+    (file,), _ = storage_files(tmp_path / "bag")
     file.write_bytes(file.read_bytes()[: file.stat().st_size * 65 // 100])
     if not metadata:
         (tmp_path / "bag/metadata.yaml").unlink()
@@ -111,14 +113,14 @@ def small_file(tmp_path_factory):
 
 @given(place=st.floats(0, 1), junk=st.binary(max_size=12), ros1=st.booleans())
 def test_any_damage_ends_the_walk_without_an_error(small_file, place, junk, ros1):
-    data, whole = small_file.read_bytes(), list(salvage.records(small_file))
+    data, whole = small_file.read_bytes(), list(salvage.Walk(small_file))
     at = int(place * len(data))
     damaged = small_file.with_name("damaged")
     damaged.write_bytes(data[:at])
-    kept = list(salvage.records(damaged))
+    kept = list(salvage.Walk(damaged))
     assert len(whole) == 20 and kept == whole[: len(kept)]
     damaged.write_bytes(b"#ROSBAG V2.0\n" * ros1 + data[:at] + junk + data[at + len(junk) :])
-    assert len(list(salvage.records(damaged))) <= 20
+    assert len(list(salvage.Walk(damaged))) <= 20
 
 
 def test_a_whole_bag_is_not_called_short(small_file):

@@ -32,6 +32,8 @@ _REMEDIES = {
     "pose": "publish that link, or set fixed_frame to a frame that exists",
     "floor": "publish that link, or set floor_frame or camera_height",
     "room": "publish that link",
+    "calibration": "run fds calibrate at this resolution",
+    "stamps": "have the drivers stamp their messages by one clock",
 }
 
 
@@ -46,22 +48,19 @@ class Finding:
 
 def _timing(replay: Replay) -> Iterator[Finding]:
     """Check the rates, and each stamp against its arrival and against TF."""
-    roles = {
-        topic: role for role, topic in replay.roles.items() if role in {"image", "depth", "tf"}
-    }
     stamps, delays = defaultdict[str, list[float]](list), defaultdict[str, list[float]](list)
-    for topic, time, message in itertools.islice(replay.bag.messages(roles), MAX_MESSAGES):
-        if not isinstance(message, InputError):
+    for role, time, message in itertools.islice(replay.arrivals(raw_tf=False), MAX_MESSAGES):
+        if role in {"image", "depth", "tf"} and not isinstance(message, InputError):
             for stamped in getattr(message, "transforms", [message])[:1]:
-                stamps[roles[topic]].append(seconds(stamped))
-                delays[roles[topic]].append(time - seconds(stamped))
+                stamps[role].append(seconds(stamped))
+                delays[role].append(time - seconds(stamped))
         if len(stamps["image"]) == MAX_FRAMES:
             break
     for role in ("image", "depth"):
         steps = np.diff(stamps[role])
-        if stamps[role] and not any(stamps[role]):
-            yield Finding("stamps", f"every {role} stamp is zero", "have the driver stamp them")
-        elif len(steps) and steps.max() > 0:
+        if not any(stamps[role]):
+            continue  # the stream reports that
+        if len(steps) and steps.max() > 0:
             usual = float(np.median(steps[steps > 0]))
             lost = 1 - len(steps) / max(np.round(steps / usual).clip(1).sum(), 1)
             remedy = "use config/fastdds_large_images.xml, or compressed images" * bool(lost > 0.1)

@@ -72,7 +72,7 @@ def plan(
             continue
         kinds = [bool(folder) for folder in (out, video, out_bag)]
         receipt = {"source": str(source), "job": _digest([terms, kinds, _state(source)])}
-        stem = Path(os.path.abspath(bag)).name if os.path.isdir(bag) else bag.stem  # noqa: PTH100, PTH112
+        stem = Path(os.path.abspath(bag)).name if os.path.isdir(bag) else _stem(bag)  # noqa: PTH100, PTH112
         plain, distinct = (
             BagJob(
                 bag,
@@ -91,12 +91,18 @@ def plan(
     return list(jobs.values())
 
 
+def _stem(file: Path) -> str:
+    return Path(file.stem).stem if file.suffix in {".zstd", ".zst"} else file.stem
+
+
 def _state(bag: Path) -> list[tuple[str, int, int]]:
     """Return the size and time of each of a bag's files. Reading an unreadable bag reports it."""
     try:
         files = sorted(bag.iterdir()) if bag.is_dir() else [bag]
         # SQLite leaves side files when it merely reads, and outputs may be kept in the folder.
-        kept = [f for f in files if f == bag or f.suffix in {".yaml", ".mcap", ".db3", ".zstd"}]
+        kept = [
+            f for f in files if f == bag or f.suffix in {".yaml", ".mcap", ".db3", ".zstd", ".zst"}
+        ]
         return [(file.name, file.stat().st_size, file.stat().st_mtime_ns) for file in kept]
     except OSError:
         return []

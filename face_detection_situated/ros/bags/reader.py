@@ -7,16 +7,30 @@ from functools import cache
 from pathlib import Path
 from typing import Any
 
-from rosbags.highlevel import AnyReader
 from rosbags.typesys import Stores, get_types_from_msg, get_typestore
 from rosbags.typesys.store import Typestore
 
 from face_detection_situated.base.errors import InputError
-from face_detection_situated.ros.bags import salvage
+from face_detection_situated.formats.compression import ZSTD, decompress
+from face_detection_situated.ros.bags import realsense
+from face_detection_situated.ros.bags.salvage import MAX_RECORD, Channel
+from face_detection_situated.ros.bags.storage import METADATA, Storage, storage_files
+from face_detection_situated.ros.messages.camera_types import (
+    CAMERA_DEFINITIONS,
+    COMPRESSED_VIDEO,
+    FFMPEG_PACKET,
+)
 from face_detection_situated.ros.messages.cdr import deserialise
 from face_detection_situated.ros.messages.definitions import DEFINITIONS
 from face_detection_situated.ros.messages.headers import Message
 from face_detection_situated.ros.stream.transforms import TF_MESSAGE
+
+_ROS1_DEFINITIONS = {
+    TF_MESSAGE: DEFINITIONS[TF_MESSAGE],
+    "tf/msg/tfMessage": DEFINITIONS[TF_MESSAGE],
+    COMPRESSED_VIDEO: CAMERA_DEFINITIONS[COMPRESSED_VIDEO],
+    FFMPEG_PACKET: CAMERA_DEFINITIONS[FFMPEG_PACKET].replace("bool is_bigendian\n", ""),
+}
 
 
 @contextmanager
@@ -30,54 +44,44 @@ def _reading(path: Path) -> Iterator[None]:
 @cache
 def _ros1_types() -> Typestore:
     store = get_typestore(Stores.ROS1_NOETIC)
-    for name in {TF_MESSAGE, "tf/msg/tfMessage"} - store.types.keys():
-        store.register(get_types_from_msg(DEFINITIONS[TF_MESSAGE], name))
+    for name in _ROS1_DEFINITIONS.keys() - store.types.keys():
+        store.register(get_types_from_msg(_ROS1_DEFINITIONS[name], name))
     return store
 
 
 class Bag:
-    """An open bag: a ROS 1 file, or a ROS 2 folder, `.mcap` or `.db3` file.
+    """An open bag: a ROS 2 folder, or one storage file of ROS 1 or ROS 2.
 
     Attributes:
         types: The message type of each topic that has messages.
         counts: How many each has.
         duration: In seconds.
-        cut_short: Whether its end is missing, so that it gives only the messages before that.
+        cut_short: Whether a file's end is missing, so that it gives only the messages before that.
+        missing: The names of the files that its metadata lists and its folder lacks.
     """
 
     def __init__(self, path: Path) -> None:
         if not path.exists():
             raise InputError(f"the bag {path} does not exist")
-        self.path = path.parent if path.name == "metadata.yaml" else path
-        self._is_ros1 = self.path.name.endswith((".bag", ".bag.active"))
+        self.path = path.parent if path.name == METADATA else path
         self.types: dict[str, str] = {}
         self.counts: Counter[str] = Counter()
-        self.cut_short, self._open = False, ExitStack()
-        try:
-            self._read_index()
-        except InputError:
-            if not self._walk():
-                raise
-
-    def _read_index(self) -> None:
-        with _reading(self.path):
-            reader = AnyReader([self.path], default_typestore=get_typestore(Stores.ROS2_JAZZY))
-            self._reader = self._open.enter_context(reader)
-            self.duration = reader.duration / 1e9
-            for connection in reader.connections:
-                if connection.msgcount:
-                    self.types[connection.topic] = connection.msgtype
-                    self.counts[connection.topic] += connection.msgcount
-
-    def _walk(self) -> bool:
-        """Take stock of a bag with no index. Return whether it holds anything."""
-        self.cut_short, first = True, None
-        with _reading(self.path):
-            for topic, kind, time, _ in self._records(None):
-                first = time if first is None else first
-                self.types[topic], self.duration = kind, (time - first) / 1e9
-                self.counts[topic] += 1
-        return bool(self.counts)
+        with _reading(self.path), ExitStack() as stack:
+            files, self.missing = storage_files(self.path)
+            self._files = [Storage(file, stack) for file in files]
+            self.cut_short = any(file.cut_short for file in self._files)
+            for file in self._files:
+                for channel, count in (+file.counts).items():
+                    self.types[channel.topic] = channel.kind
+                    self.counts[channel.topic] += count
+            if all(file.foreign for file in self._files):
+                raise InputError(f"{files[0].name} is not an MCAP, SQLite or ROS 1 bag file")
+            if self.cut_short and not self.counts:
+                raise InputError("it was cut short before its first message")
+            self._open = stack.pop_all()
+        times = [time for file in self._files if +file.counts for time in file.span] or [0]
+        self.duration = (max(times) - min(times)) / 1e9
+        self._firsts: dict[str, Message | None] = {}
 
     def __enter__(self) -> "Bag":
         return self
@@ -85,20 +89,19 @@ class Bag:
     def __exit__(self, *_: Any) -> None:
         self._open.close()
 
-    def _records(self, topics: Collection[str] | None) -> Iterator[salvage.Record]:
-        if self.cut_short:
-            for file in salvage.storage_files(self.path):
-                yield from (r for r in salvage.records(file) if topics is None or r.topic in topics)
-        elif connections := [c for c in self._reader.connections if c.topic in (topics or ())]:
-            for connection, time, data in self._reader.messages(connections):
-                yield salvage.Record(connection.topic, connection.msgtype, time, data)
-
-    def _decode(self, data: bytes, kind: str) -> Message:
-        if not self.cut_short:
-            return self._reader.deserialize(data, kind)
-        if self._is_ros1:
-            return _ros1_types().deserialize_ros1(data, kind)
-        return deserialise(data, kind)
+    def _decode(self, channel: Channel, data: bytes, *, raw: bool) -> Message:
+        stream, unit = realsense.stream_of(channel.topic), 0.0
+        if channel.ros1:
+            if stream:
+                data, unit = realsense.split_unit(data, channel.kind)
+            message = _ros1_types().deserialize_ros1(memoryview(data), channel.kind)
+        else:
+            if data[: len(ZSTD)] == ZSTD:  # rosbag2's compression of each message
+                data = decompress(data, MAX_RECORD)
+            if raw:
+                return bytes(data)
+            message = deserialise(data, channel.kind)
+        return realsense.as_ros(message, channel.topic, unit, self.first) if stream else message
 
     def messages(
         self, topics: Collection[str], raw: Collection[str] = ()
@@ -107,24 +110,18 @@ class Bag:
 
         A ROS 2 bag's messages on the `raw` topics stay bytes.
         """
-        raw = () if self._is_ros1 else raw
         with _reading(self.path):
-            for topic, kind, time, data in (
-                self._records(topics) if self.types.keys() & topics else ()
-            ):
-                try:
-                    message = bytes(data) if topic in raw else self._decode(data, kind)
-                except Exception as error:
-                    message = InputError(f"a message on {topic} is corrupt: {error}")
-                yield topic, time / 1e9, message
+            for file in self._files:
+                for channel, time, data in file.records(topics):
+                    try:
+                        message = self._decode(channel, data, raw=channel.topic in raw)
+                    except Exception as error:
+                        message = InputError(f"a message on {channel.topic} is corrupt: {error}")
+                    yield channel.topic, time / 1e9, message
 
     def first(self, topic: str) -> Message | None:
         """Return a topic's first readable message."""
-        readable = (m for _, _, m in self.messages([topic]) if not isinstance(m, InputError))
-        return next(readable, None)
-
-    def beginning(self) -> Path | None:
-        """Return the first file of the split bag that this is a later file of, if it is one."""
-        stem, _, number = self.path.stem.rpartition("_")
-        first = self.path.with_name(f"{stem}_0{self.path.suffix}") if number.isdigit() else None
-        return first if first and first != self.path and first.is_file() else None
+        if topic not in self._firsts:
+            readable = (m for _, _, m in self.messages([topic]) if not isinstance(m, InputError))
+            self._firsts[topic] = next(readable, None)
+        return self._firsts[topic]

@@ -4,7 +4,7 @@ import itertools
 import math
 from collections import Counter
 from collections.abc import Iterator
-from contextlib import nullcontext
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -13,14 +13,17 @@ from face_detection_situated.formats.camera_file import read_camera
 from face_detection_situated.geometry.camera import Camera
 from face_detection_situated.mapping.room_map import RoomMap
 from face_detection_situated.pipeline import FacePipeline, FrameResult
+from face_detection_situated.ros.bags.decoding_ahead import Arrival, DecodingAhead, spare_threads
 from face_detection_situated.ros.bags.reader import Bag
+from face_detection_situated.ros.bags.recorded_tf import RecordedTf
 from face_detection_situated.ros.bags.topics import Topics, find_roles
 from face_detection_situated.ros.messages.camera_info import is_rectified
 from face_detection_situated.ros.messages.cdr import make
 from face_detection_situated.ros.messages.headers import Message
 from face_detection_situated.ros.messages.room_cloud import room_from_cloud
 from face_detection_situated.ros.messages.sensors import info_message
-from face_detection_situated.ros.stream.camera_stream import CameraStream
+from face_detection_situated.ros.messages.unpacking import Unpacker, part
+from face_detection_situated.ros.stream.camera_stream import CameraStream, Decoder
 from face_detection_situated.ros.stream.settings import StreamSettings
 from face_detection_situated.ros.stream.synchroniser import SynchronisedMessages
 from face_detection_situated.search.frame import Frame
@@ -57,11 +60,15 @@ class Replay:
         self.roles = find_roles(bag, topics)
         self.camera: Camera | None = None
         if calibration is not None:
-            self.camera = read_camera(calibration, rectified=is_rectified(self.roles["image"]))
+            image = self.roles["image"]
+            self.camera = read_camera(calibration, rectified=is_rectified(image), topic=image)
             self.roles.pop("info", None)
         self.stream = CameraStream(settings)
         self.room: RoomMap | None = None
         self.problems: Counter[tuple[str, str]] = Counter()
+        self._tf = RecordedTf(bag, self.roles)
+        if bag.missing:
+            self.note("the bag lacks files", ", ".join(bag.missing))
         if bag.cut_short:
             self.note("the bag was cut short", f"it still holds {len(self)} images")
 
@@ -73,18 +80,30 @@ class Replay:
 
     def frames(self, step: int = 1) -> Iterator[Recorded]:
         """Yield every `step`th image."""
-        self._start()
-        roles, indices = (
-            {topic: role for role, topic in self.roles.items()},
-            itertools.count(0, step),
-        )
-        images = 0
-        for topic, time, message in self.bag.messages(roles, raw=[self.roles.get("tf", "")]):
-            if roles[topic] != "image" or images % step == 0:
-                self._add(roles[topic], message, time)
-            images += roles[topic] == "image"
-            yield from map(self._decode, self.stream.ready(time), indices)
-        yield from map(self._decode, self.stream.ready(math.inf), indices)
+        # Where images are left out, decoding them ahead would be wasted.
+        threads = spare_threads() if step == 1 and not self.settings.max_rate else 0
+        with ThreadPoolExecutor(max(threads, 1)) as pool:
+            ahead = DecodingAhead(pool, self.settings.depth_unit) if threads else None
+            self._start(ahead)
+            indices, images = itertools.count(0, step), 0
+            for role, time, message in ahead.passing(self.arrivals()) if ahead else self.arrivals():
+                if role != "image" or images % step == 0:
+                    self._add(role, message, time)
+                images += role == "image"
+                yield from map(self._decode, self.stream.ready(time), indices)
+            yield from map(self._decode, self.stream.ready(math.inf), indices)
+
+    def arrivals(self, *, raw_tf: bool = True) -> Iterator[Arrival]:
+        """Yield the role, the recording time and the plain form of each message that is used."""
+        roles: dict[str, list[str]] = {}
+        for role, topic in self.roles.items():
+            roles.setdefault(topic, []).append(role.partition(" ")[0])
+        unpackers, time = {topic: Unpacker(served) for topic, served in roles.items()}, 0.0
+        for topic, time, message in self.bag.messages(roles, self._tf.whole if raw_tf else ()):
+            for role, plain in unpackers[topic].unpack(self._tf.kept(topic, message)):
+                yield role, time, plain
+        for role, plain in unpackers[self.roles["image"]].finish():
+            yield role, time, plain
 
     def track(self, pipeline: FacePipeline) -> Iterator[tuple[Recorded, FrameResult | None]]:
         """Yield each image with what the pipeline found, unless it could not be decoded."""
@@ -98,27 +117,19 @@ class Replay:
             pipeline.room = self.room
         return pipeline.process(frame, self.stream.fixed_frame_in)
 
-    def _start(self) -> None:
+    def _start(self, decoder: Decoder | None) -> None:
         """Begin a pass with what does not change, which may follow the first images in the bag."""
         image, depth = self.roles["image"], self.roles.get("depth", "")
         recorded = frozenset(self.roles) & {"depth", "tf"}
-        self.stream, self.room = CameraStream(self.settings, image, depth, recorded=recorded), None
+        self.stream = CameraStream(self.settings, image, depth, recorded=recorded, decoder=decoder)
+        self.room = None
         if self.camera is not None:
             self.stream.add("info", info_message(make, None, self.camera), 0)
         for role in self.roles.keys() & {"info", "depth_info"}:
             if first := self.bag.first(self.roles[role]):
-                self.stream.add(role, first, 0)
-        for time, message in self._static_tf():
-            self._add("tf_static", message, time)
-
-    def _static_tf(self) -> Iterator[tuple[float, Message]]:
-        """Yield what was latched. A split bag has that in its first file alone."""
-        topic, beginning = self.roles.get("tf_static"), self.bag.beginning()
-        with Bag(beginning) if beginning and not topic else nullcontext(self.bag) as bag:
-            for _, time, message in bag.messages(
-                [topic or f"{self.roles.get('tf', '/tf')}_static"]
-            ):
-                yield time, message
+                self.stream.add(role, part(first, role), 0)
+        for message in self._tf.static():
+            self._add("tf_static", message, 0)
 
     def _add(self, role: str, message: Message, time: float) -> None:
         try:

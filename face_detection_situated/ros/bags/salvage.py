@@ -7,21 +7,17 @@ import bz2
 import io
 import sqlite3
 import struct
-import sys
-from collections.abc import Iterator
+from collections.abc import Generator, Iterator
 from contextlib import closing, suppress
 from pathlib import Path
 from typing import Any, BinaryIO, NamedTuple
 
 import lz4.frame
 
-if sys.version_info >= (3, 14):
-    from compression import zstd
-else:
-    from backports import zstd
+from face_detection_situated.formats.compression import zstd
 
 MAX_RECORD = 1 << 29  # bytes, also when decompressed
-_MCAP, _ROS1, _SQLITE = b"\x89MCAP0\r\n", b"#ROSBAG V2.0\n", b"SQLite format 3\0"
+MCAP, ROS1, SQLITE = b"\x89MCAP0\r\n", b"#ROSBAG V2.0\n", b"SQLite format 3\0"
 _DECOMPRESSORS: dict[bytes, Any] = {
     b"zstd": zstd.ZstdDecompressor,
     b"lz4": lz4.frame.LZ4FrameDecompressor,
@@ -29,13 +25,25 @@ _DECOMPRESSORS: dict[bytes, Any] = {
 }
 
 
-class Record(NamedTuple):
-    """One serialised message. `time` is in nanoseconds."""
+class Channel(NamedTuple):
+    """A topic, its message type, and whether it is serialised as in ROS 1."""
 
     topic: str
     kind: str
+    ros1: bool = False
+
+
+class Record(NamedTuple):
+    """One serialised message. `time` is in nanoseconds."""
+
+    channel: Channel
     time: int
     data: bytes
+
+
+def _kind(name: str) -> str:
+    """Return a type's name as ROS 2 spells it."""
+    return name.replace("/", "/msg/") if name.count("/") == 1 else name
 
 
 def _take(file: BinaryIO, size: int) -> bytes:
@@ -57,7 +65,10 @@ def _chunk(file: BinaryIO, size: int, compression: bytes) -> BinaryIO:
     return io.BytesIO(data)
 
 
-def _mcap(file: BinaryIO, names: dict[Any, Any], *, nested: bool = False) -> Iterator[Record]:
+def _mcap(
+    file: BinaryIO, names: dict[Any, Any], *, nested: bool = False
+) -> Generator[Record, None, bool]:
+    """Yield the messages, and return whether the end of the data was reached."""
     while head := file.read(9):
         code, size = struct.unpack("<BQ", head)
         if code == 6 and not nested:
@@ -71,12 +82,14 @@ def _mcap(file: BinaryIO, names: dict[Any, Any], *, nested: bool = False) -> Ite
             names["schema", number] = _sized(body).decode()
         elif code == 4:
             number, schema = _take(body, 2), _take(body, 2)
-            names[number] = _sized(body).decode(), names.get(("schema", schema), "")
+            topic, kind = _sized(body).decode(), _kind(names.get(("schema", schema), ""))
+            names[number] = Channel(topic, kind, ros1=_sized(body) == b"ros1")
         elif code == 5:
             number, time = struct.unpack("<2s4xQ8x", _take(body, 22))
-            yield Record(names[number][0], names[number][1], time, body.read())
+            yield Record(names[number], time, body.read())
         elif code in {0, 15}:  # space that was never written, or the end of the data
-            return
+            return bool(code)
+    return False
 
 
 def _fields(data: bytes) -> dict[bytes, bytes]:
@@ -97,42 +110,55 @@ def _ros1(file: BinaryIO, names: dict[Any, Any], *, nested: bool = False) -> Ite
             continue
         data = _sized(file)
         if header[b"op"] == b"\7":
-            kind = _fields(data)[b"type"].decode().replace("/", "/msg/")
-            names[header[b"conn"]] = header[b"topic"].decode(), kind
+            kind = _kind(_fields(data)[b"type"].decode())
+            names[header[b"conn"]] = Channel(header[b"topic"].decode(), kind, ros1=True)
         elif header[b"op"] == b"\2":
-            (topic, kind), (sec, nanosec) = (
-                names[header[b"conn"]],
-                struct.unpack("<II", header[b"time"]),
-            )
-            yield Record(topic, kind, sec * 10**9 + nanosec, data)
+            sec, nanosec = struct.unpack("<II", header[b"time"])
+            yield Record(names[header[b"conn"]], sec * 10**9 + nanosec, data)
+
+
+def connect(path: Path) -> sqlite3.Connection:
+    """Open a database to read. A recorder that was killed leaves its last messages in a log."""
+    log = path.with_name(f"{path.name}-wal")
+    mode = "mode=ro" if log.is_file() and log.stat().st_size else "immutable=1"
+    return sqlite3.connect(f"{path.resolve().as_uri()}?{mode}", uri=True)
+
+
+def sqlite_channels(database: sqlite3.Connection) -> dict[int, Channel]:
+    """Return a database's channels by their ids."""
+    rows = database.execute("SELECT id, name, type FROM topics")
+    return {number: Channel(topic, _kind(kind)) for number, topic, kind in rows}
 
 
 def _sqlite(path: Path) -> Iterator[Record]:
-    with closing(sqlite3.connect(f"{path.resolve().as_uri()}?mode=ro", uri=True)) as database:
+    with closing(connect(path)) as database:
         database.execute("PRAGMA writable_schema=ON")  # which lets a short file be opened
-        topics = {row[0]: row[1:] for row in database.execute("SELECT id, name, type FROM topics")}
+        channels = sqlite_channels(database)
         query, last = "SELECT id, topic_id, timestamp, data FROM messages WHERE id > ? LIMIT 1", -1
         while row := database.execute(query, (last,)).fetchone():
-            last, topic, time, data = row
-            yield Record(topics[topic][0], topics[topic][1], time, bytes(data))
+            last, channel, time, data = row
+            yield Record(channels[channel], time, bytes(data))
 
 
-def records(path: Path) -> Iterator[Record]:
-    """Yield the messages of one storage file, up to the first that is not whole."""
-    ends = EOFError, struct.error, LookupError, TypeError, ValueError, RuntimeError, OSError
-    with path.open("rb") as file, suppress(*ends, zstd.ZstdError, sqlite3.DatabaseError):
-        start = file.read(len(_SQLITE))
-        if start == _SQLITE:
-            yield from _sqlite(path)
-        for magic, walk in ((_MCAP, _mcap), (_ROS1, _ros1)):
-            if start.startswith(magic):
-                file.seek(len(magic))
-                yield from walk(file, {})
+class Walk:
+    """The messages of one storage file, up to the first that is not whole.
 
+    Attributes:
+        whole: Once they have all been taken, whether the file says that there were no more.
+    """
 
-def storage_files(path: Path) -> list[Path]:
-    """Return a bag's files in the order of their recording."""
-    files = (
-        [p for p in path.iterdir() if p.suffix in {".mcap", ".db3"}] if path.is_dir() else [path]
-    )
-    return sorted(files, key=lambda file: (len(file.name), file.name))
+    def __init__(self, path: Path) -> None:
+        self._path, self.whole = path, False
+
+    def __iter__(self) -> Iterator[Record]:
+        ends = EOFError, struct.error, LookupError, TypeError, ValueError, RuntimeError, OSError
+        with self._path.open("rb") as file, suppress(*ends, zstd.ZstdError, sqlite3.DatabaseError):
+            start = file.read(len(SQLITE))
+            if start == SQLITE:
+                yield from _sqlite(self._path)
+            elif start.startswith(MCAP):
+                file.seek(len(MCAP))
+                self.whole = yield from _mcap(file, {})
+            elif start.startswith(ROS1):
+                file.seek(len(ROS1))
+                yield from _ros1(file, {})
