@@ -9,14 +9,19 @@ from typing import Any
 from rclpy.node import Node
 from rclpy.qos import DurabilityPolicy, QoSProfile, ReliabilityPolicy
 
+from face_detection_situated.base.errors import InputError
 from face_detection_situated.ros.messages.camera_info import CAMERA_INFO, info_topic
+from face_detection_situated.ros.messages.camera_types import COMPRESSED_VIDEO, FFMPEG_PACKET, RGBD
 from face_detection_situated.ros.messages.cdr import HEADER_STAMP_END, deserialise
-from face_detection_situated.ros.messages.headers import Message
+from face_detection_situated.ros.messages.headers import Message, Undecodable
 from face_detection_situated.ros.messages.images import COMPRESSED, IMAGE
+from face_detection_situated.ros.messages.room_cloud import POINT_CLOUD
+from face_detection_situated.ros.messages.unpacking import CARRIERS, Unpacker
 from face_detection_situated.ros.nodes.endpoints import polled_subscription
 from face_detection_situated.ros.nodes.health import Health
 from face_detection_situated.ros.nodes.losses import Losses
 from face_detection_situated.ros.nodes.rclpy_internals import take
+from face_detection_situated.ros.nodes.ros_messages import message_type
 from face_detection_situated.ros.stream.transforms import TF_MESSAGE
 
 # In seconds.
@@ -26,10 +31,32 @@ FLOWING, RECHECK = (
     3.0,
 )  # while messages are this fresh, the publishers are looked up this seldom
 
+VIDEO_QUEUE = 60  # messages: video cannot do without any, so they must outlast a slow frame
 TF_QUEUE = 400  # messages: the most that Fast DDS keeps by default
 LATCHED = QoSProfile(depth=1, durability=DurabilityPolicy.TRANSIENT_LOCAL)
 
+Taken = list[tuple[bytes, dict[str, Any]]]  # messages with their details
 Terms = tuple[str, ReliabilityPolicy, DurabilityPolicy]  # a message type and its QoS
+
+# The type to expect before a publisher is seen, by the last part of a topic's name.
+_USUAL_KINDS = {
+    "compressed": COMPRESSED,
+    "compressedDepth": COMPRESSED,
+    "zstd": COMPRESSED,
+    "ffmpeg": FFMPEG_PACKET,
+    "foxglove": COMPRESSED_VIDEO,
+    "rgbd": RGBD,
+    "points": POINT_CLOUD,
+}
+
+
+def is_installed(kind: str) -> bool:
+    """Return whether a message type's package is there. Even raw subscriptions need it."""
+    try:
+        message_type(kind)
+    except (ImportError, AttributeError):
+        return False
+    return True
 
 
 def is_remapped(node: Node, name: str) -> bool:
@@ -92,11 +119,8 @@ class Input:
     def of_images(
         cls, health: Health, name: str, callback: Callable[[Message], None], queue: int = 2
     ) -> "Input":
-        """Subscribe to raw or compressed images."""
-        topic = health.node.resolve_topic_name(name)
-        compressed = topic.endswith(("/compressed", "/compressedDepth"))
-        kinds = (COMPRESSED, IMAGE) if compressed else (IMAGE, COMPRESSED)
-        return cls(health, name, name, kinds, callback, queue)
+        """Subscribe to a camera's images, in whatever form they come."""
+        return _CameraInput(health, name, ["image"], lambda _, image: callback(image), queue)
 
     def follow(self) -> None:
         """Look at the publishers, and subscribe afresh if they need other terms."""
@@ -104,8 +128,13 @@ class Input:
         if self.subscription is None or terms != self._terms:
             self.close()
             kind, reliability, durability = self._terms = terms
-            qos = QoSProfile(depth=self._queue, reliability=reliability, durability=durability)
+            self._losses = Losses(self._depth())
+            qos = QoSProfile(depth=self._depth(), reliability=reliability, durability=durability)
             self.subscription = polled_subscription(self._node, kind, self._name, qos)
+
+    def _depth(self) -> int:
+        """Return how many messages the middleware keeps."""
+        return self._queue
 
     def _terms_offered(self) -> Terms:
         now = time.monotonic()
@@ -113,6 +142,7 @@ class Input:
             return self._terms
         self._publishers, self._followed = self._node.get_publishers_info_by_topic(self.topic), now
         usable = [each for each in self._publishers if each.topic_type in self._kinds]
+        usable = [each for each in usable if is_installed(each.topic_type)]
         if not usable:
             return self._terms
         wanted = matching_terms([each.qos_profile for each in usable])
@@ -124,12 +154,15 @@ class Input:
 
     def poll(self) -> None:
         """Pass each message that has arrived to the callback."""
-        taken = take(self.subscription, self._queue)
+        taken = take(self.subscription, self._depth())
         if not taken:
             return
         self._heard, lost = time.monotonic(), self._losses.before(taken)
         if len(self._publishers) <= 1:
             self.lost += lost
+        self._deliver(taken)
+
+    def _deliver(self, taken: Taken) -> None:
         for data, _ in taken:
             try:
                 if not self._repeats_calibration(data):
@@ -163,13 +196,58 @@ class Input:
         kinds = {publisher.topic_type for publisher in self._publishers}
         if kinds.isdisjoint(self._kinds):
             return f"{self.topic} is silent: it carries {min(kinds)}, not {self._kinds[0]}"
+        if not any(map(is_installed, kinds)):
+            return f"{self.topic} is silent: install {min(kinds).partition('/')[0]} to read it"
         return f"{self.topic} is silent, although {self._publishers[0].node_name} advertises it"
 
     def close(self) -> None:
         """Stop receiving."""
         if self.subscription is not None:
             self._node.destroy_subscription(self.subscription)
-        self.subscription, self._losses = None, Losses(self._queue)
+        self.subscription = None
+
+
+class _CameraInput(Input):
+    """Images or depth. The callback gets plain messages, each with its role.
+
+    Args:
+        roles: The first is the topic's own. The others are taken if it carries them too.
+    """
+
+    def __init__(
+        self,
+        health: Health,
+        name: str,
+        roles: Sequence[str],
+        callback: Callable[[str, Message], None],
+        queue: int = 2,
+    ) -> None:
+        self._unpacker, self._on_message = Unpacker(roles), callback
+        kinds = CARRIERS[roles[0]]
+        usual = _USUAL_KINDS.get(health.node.resolve_topic_name(name).rpartition("/")[2], IMAGE)
+        first = usual if usual in kinds and is_installed(usual) else IMAGE
+        super().__init__(health, roles[0], name, [first, *kinds], lambda _: None, queue)
+
+    def _depth(self) -> int:
+        may_be_video = self._terms[0] in {COMPRESSED, FFMPEG_PACKET, COMPRESSED_VIDEO}
+        may_be_video &= self._role == "image" and not self.topic.endswith("/zstd")
+        return max(self._queue, VIDEO_QUEUE) if may_be_video else self._queue
+
+    def _deliver(self, taken: Taken) -> None:
+        """Unpack every message, as video needs, but pass on only the newest few of a backlog."""
+        backlog = max(len(taken) - self._queue, 0)
+        self.lost += backlog
+        to_steady = time.monotonic() - time.time()
+        for index, (data, details) in enumerate(taken):
+            with self._health.surviving(self._role):
+                unpacked = self._unpacker.unpack(deserialise(data, self._terms[0]))
+                for role, message in unpacked if index >= backlog else ():
+                    if isinstance(message, Undecodable):
+                        self._health.survive(role, InputError(message.cause))
+                        continue
+                    if received := details.get("received_timestamp"):
+                        message.arrival = received / 1e9 + to_steady
+                    self._on_message(role, message)
 
 
 def camera_inputs(
@@ -179,7 +257,9 @@ def camera_inputs(
     inputs: dict[str, Input] = {}
     kinds = [("image", "info", "camera_info"), ("depth", "depth_info", "depth/camera_info")]
     for role, info, name in kinds if with_depth else kinds[:1]:
-        inputs[role] = Input.of_images(health, role, partial(callback, role))
+        # An RGBD topic, as the images, brings all the rest with it.
+        roles = [role, info, *(kinds[1][:2] if with_depth and role == "image" else ())]
+        inputs[role] = _CameraInput(health, role, roles, callback)
         topic = name if is_remapped(health.node, name) else info_topic(inputs[role].topic)
         if role == "image" or topic != info_topic(inputs["image"].topic):
             inputs[info] = Input(health, info, topic, [CAMERA_INFO], partial(callback, info))

@@ -13,11 +13,13 @@ from rclpy.qos import DurabilityPolicy, QoSProfile, ReliabilityPolicy
 from rclpy.utilities import get_rmw_implementation_identifier
 
 from face_detection_situated.ros.bags.checkup import Finding
+from face_detection_situated.ros.bags.topic_names import says_depth
 from face_detection_situated.ros.bags.writer import BagWriter, writing_bag
 from face_detection_situated.ros.messages.camera_info import CAMERA_INFO, base_topic, info_topic
-from face_detection_situated.ros.messages.images import COMPRESSED, IMAGE
+from face_detection_situated.ros.messages.room_cloud import POINT_CLOUD
+from face_detection_situated.ros.messages.unpacking import CARRIERS
 from face_detection_situated.ros.nodes.endpoints import polled_subscription, profile_variable
-from face_detection_situated.ros.nodes.inputs import matching_terms
+from face_detection_situated.ros.nodes.inputs import is_installed, matching_terms
 from face_detection_situated.ros.nodes.rclpy_internals import take
 from face_detection_situated.ros.stream.transforms import TF_MESSAGE
 
@@ -49,14 +51,19 @@ class _Sampler:
         self.offers: dict[str, list[Any]] = {}
         self._subscriptions: dict[tuple[str, str], Any] = {}
         self._delays = defaultdict[str, list[float]](list)
-        kinds = {IMAGE, COMPRESSED, CAMERA_INFO, TF_MESSAGE}
+        kinds = set(
+            filter(is_installed, (*CARRIERS["image"], POINT_CLOUD, CAMERA_INFO, TF_MESSAGE))
+        )
         topics = {
             name: found[0] for name, found in node.get_topic_names_and_types() if found[0] in kinds
         }
+        has_depth = any(says_depth(t) for t, kind in topics.items() if kind in CARRIERS["image"])
         for topic, kind in topics.items():
             # Subscribing to a compressed twin would only make the driver work.
             twin = base_topic(topic) != topic and base_topic(topic) in topics
             ours = topic.removesuffix("_picture").endswith(_OWN_OUTPUTS)
+            # A cloud is costly too, and is only wanted in place of a depth image.
+            twin |= kind == POINT_CLOUD and has_depth
             offers = [each.qos_profile for each in node.get_publishers_info_by_topic(topic)]
             if offers and (topic.strip("/") in asked or not (twin or ours)):
                 self.offers[topic] = offers
