@@ -24,6 +24,7 @@ from face_detection_situated.ros.nodes.rclpy_internals import take
 from face_detection_situated.ros.stream.transforms import TF_MESSAGE
 
 DISCOVERY, POLL_PERIOD = 2.0, 0.002  # seconds
+DISCOVERY_ROUNDS = 4  # the first announcements can be missed, and the next are seconds later
 QUEUE = 50
 MAX_DELAY = 0.01  # seconds that delivering a large message may take
 MAX_BYTES = 1 << 30
@@ -101,13 +102,21 @@ class _Sampler:
                 yield Finding("QoS", f"{topic} is not latched", "publish it transient local")
 
 
+def _discover(node: Node) -> None:
+    """Wait for the topics, and for longer while no camera is among them."""
+    for _ in range(DISCOVERY_ROUNDS):
+        time.sleep(DISCOVERY)
+        if any(kinds[0] in CARRIERS["image"] for _, kinds in node.get_topic_names_and_types()):
+            return
+
+
 def sample(path: Path, seconds: float, asked: list[str]) -> list[Finding]:
     """Write a bag of what is being published, and return what only a live system shows."""
     context = rclpy.Context()
     context.init()
     try:
         node = Node("fds_doctor", context=context)
-        time.sleep(DISCOVERY)
+        _discover(node)
         with writing_bag(path) as bag:
             sampler, end = _Sampler(node, bag, asked), time.monotonic() + seconds
             while time.monotonic() < end and sampler.total < MAX_BYTES:
