@@ -8,14 +8,17 @@ import sys
 import tempfile
 from pathlib import Path
 
+from face_detection_situated.ros.messages.camera_types import CAMERA_DEFINITIONS
 from face_detection_situated.ros.messages.definitions import DEFINITIONS as RECORDED
 
 # The part of the action that the head adapter uses.
-DEFINITIONS = RECORDED | {
+DEFINITIONS = {
+    **RECORDED,
+    **CAMERA_DEFINITIONS,
     "control_msgs/action/FollowJointTrajectory": (
         "trajectory_msgs/JointTrajectory trajectory\n---\n"
         "int32 error_code\nstring error_string\n---"
-    )
+    ),
 }
 PREFIX = Path(sys.prefix)
 CMAKE_LISTS = """cmake_minimum_required(VERSION 3.20)
@@ -23,9 +26,11 @@ project({name})
 find_package(ament_cmake REQUIRED)
 find_package(rosidl_default_generators REQUIRED)
 find_package(geometry_msgs REQUIRED)
+find_package(sensor_msgs REQUIRED)
 find_package(std_msgs REQUIRED)
 find_package(trajectory_msgs REQUIRED)
-rosidl_generate_interfaces({name} {files} DEPENDENCIES geometry_msgs std_msgs trajectory_msgs)
+rosidl_generate_interfaces({name} {files}
+  DEPENDENCIES geometry_msgs sensor_msgs std_msgs trajectory_msgs)
 ament_package()
 """
 MANIFEST = """<package format="3"><name>{name}</name><version>0.0.0</version>

@@ -44,6 +44,8 @@ _CONSEQUENCES = {
     "depth": "searched without depth",
     "floor": "had no floor from TF",
     "pose": "had no pose",
+    "calibration": "had a scaled calibration",
+    "stamps": "had doubtful stamps",
 }
 
 

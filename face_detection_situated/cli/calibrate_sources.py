@@ -15,10 +15,17 @@ from face_detection_situated.base.errors import InputError
 from face_detection_situated.base.files import plain_name
 from face_detection_situated.calibration.extrinsics.observations import Placement
 from face_detection_situated.calibration.settings import MountSettings
-from face_detection_situated.formats.image_file import read_image
+from face_detection_situated.formats.calibration_archive import archived, is_archive
+from face_detection_situated.formats.image_file import (
+    MAX_IMAGE_BYTES,
+    decode_image,
+    read_image,
+    to_8_bits,
+)
 from face_detection_situated.geometry.camera import to_grey
 from face_detection_situated.ros.bags.reader import Bag
 from face_detection_situated.ros.bags.replay import Recorded, Replay
+from face_detection_situated.ros.bags.storage import SUFFIXES
 from face_detection_situated.ros.bags.topics import Topics
 from face_detection_situated.ros.messages.camera_info import is_rectified
 from face_detection_situated.ros.messages.headers import frame_of
@@ -28,7 +35,7 @@ from face_detection_situated.ros.stream.transforms import MissingTransformError
 from face_detection_situated.search.frame import Frame
 
 IMAGES = {".bmp", ".jpeg", ".jpg", ".pgm", ".png", ".pnm", ".ppm", ".tif", ".tiff", ".webp"}
-BAGS = {".bag", ".db3", ".mcap"}
+BAGS = (".bag", *SUFFIXES)
 
 
 @dataclass(frozen=True)
@@ -43,9 +50,9 @@ class Shot:
 
 def _is_bag(path: Path) -> bool:
     return (
-        path.suffix.lower() in BAGS
+        path.name.lower().endswith(BAGS)
         or path.name == "metadata.yaml"
-        or (path / "metadata.yaml").exists()
+        or (path.is_dir() and any(file.name.endswith(SUFFIXES) for file in path.iterdir()))
     )
 
 
@@ -89,6 +96,8 @@ class Sources:
         for path in files:
             if _is_bag(path):
                 yield from self._bag(path, most)
+            elif is_archive(path):
+                yield from self._archive(path)
             elif path.suffix.lower() not in IMAGES:
                 yield from _video(path, most)
             else:
@@ -103,6 +112,18 @@ class Sources:
     def images(self, paths: Sequence[Path] | None, most: int) -> Iterator[NDArray[Any]] | None:
         """Return the bare images, or None if there are no paths."""
         return (shot.frame.image for shot in self.shots(paths, most)) if paths else None
+
+    def _archive(self, path: Path) -> Iterator[Shot]:
+        """Yield the views that ROS's calibrator saved: of a stereo pair, the left camera's."""
+
+        def wanted(name: str) -> bool:
+            return Path(name).suffix in IMAGES and not name.startswith("right")
+
+        for name, data in archived(path, wanted, MAX_IMAGE_BYTES):
+            try:
+                yield Shot(name, Frame(to_grey(to_8_bits(decode_image(data, name)))))
+            except InputError as error:
+                self._warn(error)
 
     def _bag(self, path: Path, most: int) -> Iterator[Shot]:
         values = self._values

@@ -8,6 +8,7 @@ import numpy as np
 from face_detection_situated.base.errors import InputError
 from face_detection_situated.base.files import write_bytes
 from face_detection_situated.cli.arguments import add_options, protect_files
+from face_detection_situated.cli.cameras import CameraFitter
 from face_detection_situated.formats.camera_file import read_camera
 from face_detection_situated.formats.depth_file import write_depth
 from face_detection_situated.formats.image_file import read_image, write_image
@@ -59,11 +60,11 @@ def _frames(args: argparse.Namespace) -> list[Frame]:
             return pick_views(replay, args.views, args.start)
     if not (args.camera and args.poses):
         raise InputError("images need --camera and --poses")
-    frames, camera = [], read_camera(args.camera)
+    frames, camera_of = [], CameraFitter(read_camera(args.camera))
     for path, pose in zip(args.inputs, read_poses(args.poses, args.inputs), strict=True):
         image = read_image(path)
         try:
-            frames.append(Frame(image, camera, pose=pose))
+            frames.append(Frame(image, camera_of(image), pose=pose))
         except InputError as error:
             raise InputError(f"{path}: {error}") from error
     return frames

@@ -12,6 +12,7 @@ from face_detection_situated.cli.arguments import (
     detector_from,
     protect_files,
 )
+from face_detection_situated.cli.cameras import CameraFitter
 from face_detection_situated.detection.drawing import annotate
 from face_detection_situated.detection.face import Face
 from face_detection_situated.detection.records import face_record
@@ -85,7 +86,7 @@ def run(args: argparse.Namespace) -> None:
         raise InputError("give the camera's place by --pose or by --camera-height, not both")
     if not args.camera and (args.depth or args.pose or stream.ground):
         raise InputError("depth and the camera's place need its calibration: add --camera")
-    camera = read_camera(args.camera) if args.camera else None
+    camera_of = CameraFitter(read_camera(args.camera) if args.camera else None)
     pose = read_pose(args.pose) if args.pose else None
     ground = stream.ground if pose is None else Ground.from_pose(pose)
     namer = Namer.of(GallerySettings.pick(values))
@@ -96,7 +97,7 @@ def run(args: argparse.Namespace) -> None:
         image = read_image(path)
         depth = read_depth(args.depth[index], stream.depth_unit) if args.depth else None
         try:
-            frame = Frame(image, camera, depth, ground, pose=pose)
+            frame = Frame(image, camera_of(image), depth, ground, pose=pose)
         except InputError as error:
             raise InputError(f"{path}: {error}") from error
         faces = detector.detect(frame)

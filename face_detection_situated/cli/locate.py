@@ -10,6 +10,7 @@ import numpy as np
 
 from face_detection_situated.base.errors import InputError
 from face_detection_situated.cli.arguments import add_options, protect_files
+from face_detection_situated.cli.cameras import CameraFitter
 from face_detection_situated.formats.camera_file import read_camera
 from face_detection_situated.formats.depth_file import read_depth
 from face_detection_situated.formats.image_file import read_image, write_image
@@ -40,7 +41,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def _frame(args: argparse.Namespace) -> Frame:
     if args.depth and not args.camera:
         raise InputError("depth needs the camera's calibration: add --camera")
-    image, camera = read_image(args.image), read_camera(args.camera) if args.camera else None
+    image = read_image(args.image)
+    camera = CameraFitter(read_camera(args.camera) if args.camera else None)(image)
     unit = StreamSettings.pick(vars(args)).depth_unit
     return Frame(image, camera, read_depth(args.depth, unit) if args.depth else None)
 

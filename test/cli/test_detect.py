@@ -16,6 +16,7 @@ def files(tmp_path, monkeypatch):
     frame = shot([person(2, 0.5)], tilt=0.1).frame
     cv2.imwrite("image.png", frame.image)
     cv2.imwrite("small.png", frame.image[::2, ::2])
+    cv2.imwrite("wide.png", frame.image[:360])
     cv2.imwrite("depth.png", (frame.depth * 1000).astype(np.uint16))
     np.savetxt("pose.txt", frame.pose)
     (tmp_path / "camera.yaml").write_text(
@@ -85,7 +86,7 @@ def test_a_wrong_settings_file_is_named(refused, tmp_path, text, cause):
     [
         ("missing.png", "cannot read missing.png"),
         ("pose.txt", "not an image"),
-        ("small.png --camera camera.yaml", "640x480 but the image is 320x240"),
+        ("wide.png --camera camera.yaml", "640x480 but the images are 640x360"),
         ("image.png --camera pose.txt", "not a camera_info"),
         ("image.png --depth depth.png", "add --camera"),
         ("image.png --camera camera.yaml --depth small.png", "not a depth image"),
@@ -122,3 +123,10 @@ def test_two_cameras_in_one_file_are_never_merged(fds, refused, tmp_path):
     assert "no section for /left" in refused(*command, "--namespace", "left")
     assert "no faces" not in fds(*command, "--namespace", "front")[1]
     assert "no faces" in fds(*command, "--namespace", "/rear")[1]
+
+
+def test_a_calibration_is_scaled_to_a_smaller_image_with_one_note(fds):
+    images = "image.png", "small.png", "small.png"
+    _, printed, complaints = fds("detect", *images, "--camera", "camera.yaml", "--json")
+    full, small, _ = (json.loads(line)["faces"][0]["position"] for line in printed.splitlines())
+    assert small == pytest.approx(full, abs=0.15) and complaints.count("scaled to 320x240") == 1

@@ -222,9 +222,11 @@ class FaceDetector(LifecycleNode):  # type: ignore[misc]
 
 def fill_compile_cache() -> None:
     """Compile in a child if the cache is cold. The compiler would keep 60 MB of this process."""
-    run_silently(
-        [sys.executable, "-c", "import face_detection_situated as f; f.Detector().warm_up()"]
+    script = (
+        "from face_detection_situated import Detector; Detector().warm_up();"
+        "from face_detection_situated.formats import depth_png; depth_png.warm_up()"
     )
+    run_silently([sys.executable, "-c", script])
 
 
 def main() -> None:

@@ -10,6 +10,7 @@ from sensor_msgs.srv import SetCameraInfo
 
 from face_detection_situated.base.errors import InputError
 from face_detection_situated.geometry.camera import Camera
+from face_detection_situated.geometry.camera_checks import NotCalibratedError
 from face_detection_situated.ros.messages.camera_info import (
     camera_from_info,
     info_topic,
@@ -62,7 +63,10 @@ class Driver:
         whole = info.roi.width in {0, info.width} and info.roi.height in {0, info.height}
         if not whole or max(info.binning_x, info.binning_y) > 1:
             raise InputError("the images are binned or cropped; the driver needs the whole lens")
-        return camera_from_info(info) if info.k[0] else None
+        try:
+            return camera_from_info(info) if info.k[0] else None
+        except NotCalibratedError:
+            return None
 
     async def set_camera_info(self, info: Message) -> None:
         """Send a `CameraInfo`, or raise an `InputError` that says why it was not taken."""

@@ -198,6 +198,7 @@ class DepthCapture(Node):  # type: ignore[misc]
     def _frame_of(self, messages: SynchronisedMessages) -> tuple[Frame, Pose]:
         """Return an image with its pose by odometry, which never jumps, and its pose in the map."""
         decoded, self._camera_frame = self._stream.decode(messages), frame_of(messages.image)
+        decoded.problems.pop("calibration", None)  # a scaled one will do
         if decoded.problems or decoded.frame.pose is None:
             raise InputError(next(iter(decoded.problems.values()), "the odometry names no frame"))
         anchor = self._stream.fixed_frame_in(
