@@ -125,7 +125,7 @@ def test_markers_frames_and_images_come_only_when_wanted(robot, programs):
     stamped = [t for m in robot.heard["/tf"] for t in m.transforms if "face" in t.child_frame_id][
         -1
     ]
-    assert stamped.child_frame_id == f"face_{markers[2].text}"
+    assert stamped.child_frame_id == "face_" + markers[2].text.removeprefix("p")
     rotation = stamped.transform.rotation
     pose = FRAME.pose @ from_quaternion(
         xyz(stamped.transform.translation), (*xyz(rotation), rotation.w)

@@ -44,7 +44,7 @@ def attended(robot):
 
 def ask(robot, frame, topic, name):
     """Send a request to the gallery, and return its outcome."""
-    request = [(topic, make(STRING, data=name))]
+    request = [(topic, message_type(STRING)(data=name))]
     robot.advertise(request)
     robot.until(robot.publishers[topic].get_subscription_count)
     robot.spin(0.3)
