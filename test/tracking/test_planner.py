@@ -168,6 +168,7 @@ from scenes import changed, person, shot
 from face_detection_situated import Detector, Frame, Tracker
 frame, detector = shot([person(2, 0)]).frame, Detector()
 detector.warm_up()
+Tracker(detector)
 numba.core.dispatcher.Dispatcher.compile = None
 for each in (frame, changed(frame, depth=None), Frame(frame.image)):
     tracker = Tracker(detector)
