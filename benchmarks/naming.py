@@ -32,7 +32,7 @@ from face_detection_situated.parts.naming import Namer
 from face_detection_situated.parts.pool import Pool, described
 
 ENROLLED, TESTED, STRANGERS, DRAWS = 5, 3, 800, 30  # photos a person; people; random galleries
-FOLDS, GROUP = 10, 150  # of LFW's pairs; faces of each FairFace group
+FOLDS, GROUP = 10, 300  # of LFW's pairs; faces of each FairFace group
 TIMED_CLIPS = ("children", "masked_crossing", "david", "lab_walk")
 
 Split = tuple[Sequence[Path], Sequence[Path]]  # one person's photos: to enrol, and to test
@@ -69,7 +69,7 @@ def print_row(
     title: str, people: Sequence[Split], size: int, strangers: Sequence[Path] = (), **how: bool
 ) -> None:
     """Print the shares over random galleries of `size`. Those left out are strangers too."""
-    random, outcomes, named, similarities = np.random.default_rng(0), [], [], []
+    random, outcomes, named = np.random.default_rng(0), [], []
     for _ in range(DRAWS):
         order = random.permutation(len(people)).tolist()
         gallery = {str(i): [_portrait(path, **how) for path in people[i][0]] for i in order[:size]}
@@ -78,12 +78,9 @@ def print_row(
             names = (pool.verdict(_vector(path))[0] for path in people[index][1])
             outcomes += [(name == str(index), name not in {str(index), UNKNOWN}) for name in names]
         others = [path for index in order[size:] for path in people[index][1]]
-        for name, similarity in (pool.verdict(_vector(path)) for path in [*others, *strangers]):
-            named.append(name != UNKNOWN)
-            similarities.append(similarity)
+        named += [pool.verdict(_vector(path))[0] != UNKNOWN for path in [*others, *strangers]]
     cells = (f"{share:.1%}" for share in (*np.mean(outcomes, axis=0), np.mean(named)))
-    print(f"| {title} | {size} |", *(f"{cell} |" for cell in cells), end=" ")
-    print(f"{np.percentile(similarities, 99):.3f} |", flush=True)
+    print(f"| {title} | {size} |", *(f"{cell} |" for cell in cells), flush=True)
 
 
 def lfw_rows(folder: Path, *, tuning: bool) -> None:
@@ -162,14 +159,18 @@ def groups(table: Path) -> None:
                 paths[row["race"]].append(path)
     print("| Group | Strangers named, with 100 of their group enrolled | With 8 |")
     for group, own in sorted(paths.items()):
-        rows = np.array([v for path in own[: 2 * GROUP] if (v := _vector(path)) is not None])
-        alike = (rows @ rows.T >= _tools()[1].threshold) & ~np.eye(len(rows), dtype=bool)
-        random = np.random.default_rng(0)
-        shares = [
-            np.mean([alike[random.permutation(len(rows))[:size]].any(axis=0) for _ in range(DRAWS)])
-            for size in (100, 8)
-        ]
-        print(f"| {group} |", *(f"{share:.1%} |" for share in shares))
+        usable = [path for path in own[:GROUP] if _portrait(path)]
+        cells = (f"{_named_strangers(usable, size):.1%} |" for size in (100, 8))
+        print(f"| {group} |", *cells)
+
+
+def _named_strangers(paths: list[Path], size: int) -> float:
+    random, named = np.random.default_rng(0), []
+    for _ in range(DRAWS):
+        drawn = [paths[index] for index in random.permutation(len(paths))]
+        pool = Pool({str(path): [_portrait(path)] for path in drawn[:size]}, _tools()[1])
+        named += [pool.verdict(_vector(path))[0] != UNKNOWN for path in drawn[size:]]
+    return float(np.mean(named))
 
 
 def _costs(frames: Iterable[Frame]) -> list[float]:
@@ -196,7 +197,7 @@ def main() -> None:
     parser.add_argument("--tuning", action="store_true")
     args = parser.parse_args()
     cv2.setNumThreads(1)
-    print("| Photos | Enrolled | Named rightly | Wrongly | Strangers named | 1% of them reach |")
+    print("| Photos | Enrolled | Named rightly | Wrongly | Strangers named |")
     if args.lfw:
         lfw_rows(args.lfw, tuning=args.tuning)
     if args.tuning:

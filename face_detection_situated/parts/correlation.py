@@ -76,7 +76,7 @@ class CorrelationRecognizer:
     """The second thesis's matcher. It tells people apart only in the light of their enrolment."""
 
     key = ""  # its vectors are quick to make and long, so a gallery does not keep them
-    same, different, grey_handicap = 0.6, -1.0, 0.0
+    lead, same, different, grey_handicap = -1.0, 0.6, -1.0, 0.0
     cut_out = staticmethod(cut_out)
 
     def __init__(self, colour_parts: Doubles, threshold: float = MIN_SIMILARITY) -> None:

@@ -21,6 +21,7 @@ _WEIGHTS = np.array([1, 1, 1, 2]) / 5  # the mouth stands for its two corners
 
 # Cosines, from `python -m benchmarks.naming --tuning`.
 MIN_COSINE = 0.5  # to a gallery's person, that gives a name
+LEAD = 0.17  # over a person's to the gallery's others; also from FairFace's training faces
 SAME, DIFFERENT = 0.5, 0.2  # between two views: from which they are one person, and up to which two
 GREY_HANDICAP = 0.05  # strangers come nearer to the correlation matcher's small grey pictures
 
@@ -55,7 +56,7 @@ def _from_grey_picture(picture: Bytes) -> Bytes:
 class IntelRecognizer:
     """The network, on the calling thread."""
 
-    same, different, grey_handicap = SAME, DIFFERENT, GREY_HANDICAP
+    lead, same, different, grey_handicap = LEAD, SAME, DIFFERENT, GREY_HANDICAP
     cut_out = staticmethod(cut_out)
 
     def __init__(self, path: Path, threshold: float = MIN_COSINE) -> None:

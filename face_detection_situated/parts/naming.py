@@ -20,7 +20,7 @@ DEFAULT_INTERVAL = 1 / 30  # seconds between images that have no stamp
 
 # A look costs several frames' time, so looks are rationed: each image earns a share of one, or
 # more if images are few. Some can be saved up, but no image gets more than one.
-LOOKS_AN_IMAGE, LOOKS_A_SECOND, SAVED_LOOKS = 1 / 15, 1.0, 4.0
+LOOKS_AN_IMAGE, LOOKS_A_SECOND, SAVED_LOOKS = 1 / 20, 0.5, 3.0
 FIRST_LOOKS = 3  # that every track gets
 LOOK_PERIOD, CHECK_PERIOD = 0.25, 4.0  # seconds: between looks at least; and at most
 BETTER = 1.3  # times the best quality so far earns another look

@@ -26,6 +26,7 @@ class Recognizer(Protocol):
     Attributes:
         key: Names the vectors that a gallery keeps for it. Empty if none are kept.
         threshold: The similarity to a gallery's person that gives a name.
+        lead: By which it must also exceed that of the person to others in the gallery.
         same: The similarity from which two views are of one person.
         different: And that under which they are of two.
         grey_handicap: Taken off the similarity to a gallery's grey pictures.
@@ -33,6 +34,7 @@ class Recognizer(Protocol):
 
     key: str
     threshold: float
+    lead: float
     same: float
     different: float
     grey_handicap: float

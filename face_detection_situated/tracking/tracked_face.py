@@ -34,7 +34,6 @@ class TrackedFace(Track):
         confirmed: Whether there is enough evidence that it is a face.
         id: Given once it is confirmed.
         person: Likewise.
-        reported: Whether the tracker has returned it yet.
         born: When it was first seen.
         appearance: The running mean of its looks: a unit vector.
         described: When it last had a look.
@@ -44,7 +43,6 @@ class TrackedFace(Track):
         super().__init__(face, pose, stamp)
         self.confirmed, self.id, self.born = False, "", stamp
         self.person: Person | None = None
-        self.reported = False
         self.appearance, self.described = appearance, stamp
         self._evidence = 0.0
         self._filter = PositionFilter()

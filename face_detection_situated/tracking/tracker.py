@@ -1,6 +1,5 @@
 """Following faces through a video, each under one id, and knowing their people again."""
 
-import hashlib
 import math
 import secrets
 from collections import deque
@@ -12,16 +11,17 @@ from face_detection_situated.detection.detector import Detector
 from face_detection_situated.detection.face import Face
 from face_detection_situated.search.frame import Frame
 from face_detection_situated.tracking.appearance import AppearanceNetwork
-from face_detection_situated.tracking.assignment import assign
+from face_detection_situated.tracking.confirmation import confirm
 from face_detection_situated.tracking.contradicted import ContradictedFaces
+from face_detection_situated.tracking.identifier import Identifier
 from face_detection_situated.tracking.mapped_pictures import MappedPictures
 from face_detection_situated.tracking.matching import match
 from face_detection_situated.tracking.monitor import InputMonitor
 from face_detection_situated.tracking.own_motion import Motion
-from face_detection_situated.tracking.persons import SETTLING, Person, Persons
+from face_detection_situated.tracking.persons import Persons
 from face_detection_situated.tracking.planner import MAX_SCAN_FRAMES, Planner, known_faces
 from face_detection_situated.tracking.templates import Templates
-from face_detection_situated.tracking.track import Rows, Track, motion_costs
+from face_detection_situated.tracking.track import Rows, Track
 from face_detection_situated.tracking.tracked_face import TrackedFace
 
 # In seconds.
@@ -35,7 +35,7 @@ JUST_LOST = 0.3  # a face that has been missed for longer is looked for only by 
 class Tracker:
     """Follows the faces in one camera's frames.
 
-    Each frame checks the known faces, and at least every third scans what has changed for new ones.
+    At least every third frame is scanned for faces, and those between follow them by their pixels.
     The whole image is slowly swept too, so that a wrong input hides nobody.
     A doubtful face is withheld until further sightings confirm it.
     The parts of a frame's room map that its image contradicts expire, in that map.
@@ -55,10 +55,9 @@ class Tracker:
         self.detector = detector
         self.rejected: list[Face] = []
         self._name = secrets.token_hex(8) if name is None else name
-        self._prefix = ""
-        self._count = 0
+        self._identifier = Identifier(self._name)
         self._tracks: list[TrackedFace] = []
-        self._appearance, self._persons = AppearanceNetwork(), Persons()
+        self._appearance = AppearanceNetwork()
         self._earlier: deque[Frame] = deque(maxlen=MAX_SCAN_FRAMES - 1)
         self._contradicted = ContradictedFaces()
         self._pictures = MappedPictures()
@@ -101,13 +100,13 @@ class Tracker:
             followed, found = self._follow(trusted)
         faces = self._admit(frame, found, pose)
         self._monitor.weigh_floor(trusted, faces, self.detector)
-        seen = self._confirm(self._associate(trusted, faces, followed, pose)) if faces else []
-        self._identify(seen)
+        seen = self._associate(trusted, faces, followed, pose) if faces else []
+        if seen := confirm(seen, self._earlier, self.detector, self._clock):
+            self._identifier.identify(seen, self._tracks, self._clock)
         self._earlier.append(trusted)
         if scanning:
-            self._templates.cut(
-                trusted, seen if self._planner.will_skip(interval, settings) else []
-            )
+            worth_it = self._planner.will_skip(interval, settings)
+            self._templates.cut(trusted, seen if worth_it else [])
         return [track.face for track in seen]
 
     def _follow(self, frame: Frame) -> tuple[dict[Face, TrackedFace], list[Face]]:
@@ -129,13 +128,12 @@ class Tracker:
         interval = DEFAULT_INTERVAL
         if frame.stamp is not None and self._stamp is not None:
             interval = frame.stamp - self._stamp or DEFAULT_INTERVAL
-        if not self._prefix:
-            digest = hashlib.sha256(f"{self._name} {frame.stamp}".encode()).digest()
-            self._prefix = "".join(chr(ord("a") + byte % 26) for byte in digest[:5])
+        if not self._shape:
+            self._identifier = Identifier(f"{self._name} {frame.stamp}")
         shape, self._shape, self._stamp = self._shape, frame.image.shape[:2], frame.stamp
         if interval < -REWIND or shape != self._shape:
             self._tracks, self._contradicted = [], ContradictedFaces()
-            self._persons = Persons()
+            self._identifier.persons = Persons()
             self._earlier.clear()
             return math.inf
         interval = max(interval, 1e-3)  # two frames may arrive in the wrong order
@@ -151,7 +149,8 @@ class Tracker:
             if self._clock - track.stamp <= timeout and (track.confirmed or not track.is_lost)
         ]
         if self._expiry.due(self._clock):
-            self._persons.forget(self._clock - max(self.detector.settings.person_timeout, timeout))
+            memory = max(self.detector.settings.person_timeout, timeout)
+            self._identifier.persons.forget(self._clock - memory)
         self._contradicted.forget(self._clock - timeout)
         for track in [*self._tracks, *self._contradicted.tracks]:
             track.predict(frame, pose, self._clock)
@@ -202,56 +201,3 @@ class Tracker:
             self.rejected.append(face)
             if track := tracks.pop(face):
                 self._tracks.remove(track)
-
-    def _confirm(self, seen: list[TrackedFace]) -> list[TrackedFace]:
-        """Return the tracks that are believed.
-
-        A new face may have come in the frames that were not scanned. Looking for it in those
-        confirms it as soon as if each had been.
-        """
-        scores = self.detector.settings.min_score, self.detector.sure_score
-        doubtful = [track for track in seen if not track.confirmed]
-        if not doubtful:
-            return seen
-        for track in doubtful:
-            track.weigh(track.face.score, *scores)
-        new = [track for track in doubtful if track.born == self._clock]
-        for frame in reversed(self._earlier):
-            if new := [track for track in new if track.is_promising and not track.confirmed]:
-                found = list(self.detector.search(frame, schedule=known_faces(frame, new)))
-                owners = assign(motion_costs(found, new, self._clock))
-                sightings = {new[i]: f for f, i in zip(found, owners, strict=True) if i is not None}
-                for track, face in sightings.items():
-                    track.weigh(face.score, *scores)
-                new = list(sightings)
-        return [track for track in seen if track.confirmed]
-
-    def _identify(self, seen: list[TrackedFace]) -> None:
-        """Give each face its id and its person."""
-        newcomers: dict[Person, TrackedFace] = {}
-        for track in seen:
-            if track.person is None:
-                self._count += 1
-                track.id = f"{self._prefix}{self._count}"
-                track.person = self._persons.add(track.id, track.born, track.appearance)
-                newcomers[track.person] = track
-            elif track.described == self._clock:
-                track.person.remember(track.appearance)
-                if self._clock - track.person.arrived <= SETTLING:
-                    newcomers[track.person] = track
-            track.person.seen = self._clock
-        if newcomers:
-            looks = {person: track.appearance for person, track in newcomers.items()}
-            for newcomer, known in self._persons.recognise(looks).items():
-                self._hand_over(newcomers[newcomer], known)
-        for track in seen:
-            assert track.person
-            track.face.id, track.face.person, track.reported = track.id, track.person.id, True
-
-    def _hand_over(self, track: TrackedFace, person: Person) -> None:
-        """Make a track a known person's. It replaces their lost one, and if new takes its id."""
-        for lost in [each for each in self._tracks if each.person is person]:
-            self._tracks.remove(lost)
-            if not track.reported:
-                track.id = lost.id
-        track.person = person

@@ -8,7 +8,7 @@ from face_detection_situated.parts import correlation
 from face_detection_situated.parts.enrolment import choose, views_in
 from face_detection_situated.parts.gallery import Portrait
 from face_detection_situated.parts.naming import Namer
-from face_detection_situated.parts.pool import described
+from face_detection_situated.parts.pool import Pool, described
 
 
 @pytest.fixture(scope="module")
@@ -116,7 +116,7 @@ def test_looks_are_rationed_however_many_come(scene, photo, monkeypatch):
     monkeypatch.setattr(recognizer, "describe", lambda p: looks.append(scene.now) or real(p))
     for group in range(10):
         scene.show(image, [f"{side}{group}" for side in "abc"], frames=15, seconds=1 / 30)
-    assert len(looks) == len(set(looks)) and 10 <= len(looks) <= 14
+    assert len(looks) == len(set(looks)) and 8 <= len(looks) <= 3 + 150 / 20
 
 
 def test_a_bystander_and_a_wrong_photo_are_left_out(views, photo, recognizer):
@@ -131,3 +131,19 @@ def test_two_people_in_one_photo_need_something_to_tell_who_is_meant(views, phot
         choose(both, [], recognizer)
     known = views(photo(21))[0].vector
     assert choose(both, [known], recognizer)[0].vector @ known > 0.5
+
+
+def test_more_is_asked_of_people_whom_the_recogniser_finds_alike(recognizer):
+    random = np.random.default_rng(0)
+    common, *own = np.linalg.qr(random.normal(size=(256, 9)))[0].T
+
+    def alike(index):  # any two have a cosine of 0.55
+        return 0.55**0.5 * common + 0.45**0.5 * own[index]
+
+    vectors = {f"child {index}": alike(index) for index in range(5)} | {"adult": own[5]}
+    people = {
+        n: [Portrait(b"", recognizer.key, v.astype("<f2").tobytes())] for n, v in vectors.items()
+    }
+    pool = Pool(people, recognizer)
+    assert pool.verdict(alike(6))[0] == "unknown" and pool.verdict(alike(1))[0] == "child 1"
+    assert pool.verdict(0.55 * own[5] + 0.83 * own[7])[0] == "adult"
