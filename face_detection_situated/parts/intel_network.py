@@ -19,7 +19,7 @@ SIDE, LENGTH = 128, 256
 PARTS = SIDE * np.array([(0.3156, 0.4616), (0.6826, 0.4616), (0.5003, 0.6405), (0.5015, 0.8247)])
 _WEIGHTS = np.array([1, 1, 1, 2]) / 5  # the mouth stands for its two corners
 
-# Cosines, from `python -m benchmarks.naming --tuning`.
+# Cosines. `python -m benchmarks.naming --tuning` shows what they give.
 MIN_COSINE = 0.5  # to a gallery's person, that gives a name
 LEAD = 0.17  # over a person's to the gallery's others; also from FairFace's training faces
 SAME, DIFFERENT = 0.5, 0.2  # between two views: from which they are one person, and up to which two

@@ -11,11 +11,11 @@ from face_detection_situated.tracking.tracked_face import TrackedFace
 
 
 def confirm(
-    seen: list[TrackedFace], earlier: Sequence[Frame], detector: Detector, now: float
+    seen: list[TrackedFace], unscanned: Sequence[Frame], detector: Detector, now: float
 ) -> list[TrackedFace]:
     """Return those of a frame's tracks that are believed.
 
-    A new face may have come in the `earlier` frames, which were not scanned. Looking for it there
+    A new face may have come in the frames just before, which were `unscanned`. Looking for it there
     confirms it as soon as if each had been.
     """
     doubtful = [track for track in seen if not track.confirmed]
@@ -25,7 +25,7 @@ def confirm(
     for track in doubtful:
         track.weigh(track.face.score, *scores)
     new = [track for track in doubtful if track.born == now]
-    for frame in reversed(earlier):
+    for frame in reversed(unscanned):
         if new := [track for track in new if track.is_promising and not track.confirmed]:
             found = list(detector.search(frame, schedule=known_faces(frame, new)))
             owners = assign(motion_costs(found, new, now))

@@ -2,7 +2,6 @@
 
 import math
 import secrets
-from collections import deque
 
 from face_detection_situated.base.arrays import Floats
 from face_detection_situated.base.periodic import Periodic
@@ -19,7 +18,7 @@ from face_detection_situated.tracking.matching import match
 from face_detection_situated.tracking.monitor import InputMonitor
 from face_detection_situated.tracking.own_motion import Motion
 from face_detection_situated.tracking.persons import Persons
-from face_detection_situated.tracking.planner import MAX_SCAN_FRAMES, Planner, known_faces
+from face_detection_situated.tracking.planner import Planner, known_faces
 from face_detection_situated.tracking.templates import Templates
 from face_detection_situated.tracking.track import Rows, Track
 from face_detection_situated.tracking.tracked_face import TrackedFace
@@ -58,7 +57,7 @@ class Tracker:
         self._identifier = Identifier(self._name)
         self._tracks: list[TrackedFace] = []
         self._appearance = AppearanceNetwork()
-        self._earlier: deque[Frame] = deque(maxlen=MAX_SCAN_FRAMES - 1)
+        self._unscanned: list[Frame] = []  # since the last scan
         self._contradicted = ContradictedFaces()
         self._pictures = MappedPictures()
         self._monitor = InputMonitor()
@@ -101,10 +100,12 @@ class Tracker:
         faces = self._admit(frame, found, pose)
         self._monitor.weigh_floor(trusted, faces, self.detector)
         seen = self._associate(trusted, faces, followed, pose) if faces else []
-        if seen := confirm(seen, self._earlier, self.detector, self._clock):
+        if seen := confirm(seen, self._unscanned, self.detector, self._clock):
             self._identifier.identify(seen, self._tracks, self._clock)
-        self._earlier.append(trusted)
-        if scanning:
+        if not scanning:
+            self._unscanned.append(trusted)
+        else:
+            self._unscanned.clear()
             worth_it = self._planner.will_skip(interval, settings)
             self._templates.cut(trusted, seen if worth_it else [])
         return [track.face for track in seen]
@@ -134,7 +135,7 @@ class Tracker:
         if interval < -REWIND or shape != self._shape:
             self._tracks, self._contradicted = [], ContradictedFaces()
             self._identifier.persons = Persons()
-            self._earlier.clear()
+            self._unscanned.clear()
             return math.inf
         interval = max(interval, 1e-3)  # two frames may arrive in the wrong order
         self._clock += interval
