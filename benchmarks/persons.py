@@ -23,9 +23,10 @@ Stretch = list[Bytes]
 Trial = tuple[Stretch, Stretch, float]  # before, after, and frames a second
 
 STRETCH, SKIPPED, AWAY = 1.0, 1.0, 50.0  # seconds: shown; left out between two; and between trials
-SPAN, LARGEST = 3.6, 64  # a cut-out's side in face sizes, and a face's most pixels
+SPAN, LARGEST = 4.8, 56  # a cut-out's side in face sizes, and a face's most pixels
 SIDE = round(SPAN * LARGEST)
 MOST_STRANGERS = 120  # trials a clip
+UNIFORMS = "masked_crossing"  # the clip whose people are dressed alike, and are counted apart
 
 
 def cut_out(image: Bytes, box: Iterable[float]) -> Bytes:
@@ -91,19 +92,22 @@ def share(some: Iterable[Trial], new_pipeline: Callable[[], FacePipeline]) -> st
 def main() -> None:
     """Print the table."""
     cv2.setNumThreads(1)
-    same, others, detector = [], [], Detector()
-    for record in records().values():
+    same, others, detector = [], {False: [], True: []}, Detector()
+    for name, record in records().items():
         own, theirs = trials(record, (frame.image for frame, _ in read_clip(record)))
-        same, others = same + own, others + theirs
+        same += own
+        others[name == UNIFORMS] += theirs
     recognizer = Namer("", people={}, recognizer=RECOGNIZER).recognizer
-    print("| Cues | Known again | Somebody else taken for them |")
+    print("| Cues | Known again | Somebody else taken for them | In uniforms and masks |")
     for name, new_pipeline in {
         "Hair, face and clothes": lambda: FacePipeline(detector),
         "With the recogniser": lambda: FacePipeline(
             detector, namer=Namer("", people={}, recognizer=recognizer)
         ),
     }.items():
-        print(f"| {name} | {share(same, new_pipeline)} | {share(others, new_pipeline)} |")
+        print(
+            f"| {name} |", *(f"{share(some, new_pipeline)} |" for some in (same, *others.values()))
+        )
 
 
 if __name__ == "__main__":

@@ -19,7 +19,7 @@ from face_detection_situated.detection.upright import roll_of
 from face_detection_situated.search.frame import BLANK, Frame
 
 LENGTH = 32
-SPAN, BELOW_FACE = 3.0, 0.6  # the tile's side, and how far down its middle is, in face sizes
+SPAN, BELOW_FACE = 3.75, 0.85  # the tile's side, and how far down its middle is, in face sizes
 
 
 @kernel

@@ -2,7 +2,7 @@
 
 import hashlib
 
-from face_detection_situated.tracking.persons import SETTLING, Person, Persons
+from face_detection_situated.tracking.persons import Person, Persons
 from face_detection_situated.tracking.tracked_face import TrackedFace
 
 PREFIX_LENGTH = 5
@@ -35,7 +35,7 @@ class Identifier:
                 newcomers[track.person] = track
             elif track.described == now:
                 track.person.remember(track.appearance)
-                if now - track.person.arrived <= SETTLING:
+                if track.person.arrived == track.born:
                     newcomers[track.person] = track
             track.person.seen = now
         looks = {person: track.appearance for person, track in newcomers.items()}

@@ -8,11 +8,14 @@ import numpy as np
 from face_detection_situated.base.arrays import Floats
 from face_detection_situated.detection.face import person_id
 
-SAME = 0.83  # the similarity from which a new face is a known person's
+SAME = 0.8  # the similarity from which a new face is a known person's
 CROWDING = 0.015  # added each time that the people who are away double, from two
-SETTLING = 2.0  # seconds for which a newcomer may still turn out to be somebody known
+# A newcomer may turn out to be somebody known for as long as their first track lasts. Each look is
+# another chance of a mistake, so after so many seconds this is added too.
+SETTLING, LATE = 2.0, 0.07
+LEAD = 0.08  # by which it must exceed that to anybody else in view, as where all wear a uniform
 VIEWS = 8  # kept of each person: as different as they come
-NEW_VIEW = 0.93  # a look that is more similar to a kept view only updates that one
+NEW_VIEW = 0.95  # a look that is more similar to a kept view is not kept
 MAX_PERSONS = 2000
 
 
@@ -32,13 +35,21 @@ class Person:
     views: Floats
 
     def remember(self, appearance: Floats) -> None:
-        """Keep a look. When there is no room, it replaces the view that is most like it."""
+        """Keep a look if it is new. Without room, it replaces the view that is most like it."""
         similarities = (self.views @ appearance).tolist()
-        nearest = max(similarities)
-        if nearest < NEW_VIEW and len(similarities) < VIEWS:
+        if (nearest := max(similarities)) >= NEW_VIEW:
+            return
+        if len(similarities) < VIEWS:
             self.views = np.vstack([self.views, appearance])
         else:
             self.views[similarities.index(nearest)] = appearance
+
+
+def _similarities(looks: Floats, people: list[Person]) -> Floats:
+    """Return each look's similarity to the nearest view of each person."""
+    starts = np.cumsum([0] + [len(person.views) for person in people[:-1]])
+    views = np.concatenate([person.views for person in people])
+    return np.maximum.reduceat(looks @ views.T, starts, axis=1)
 
 
 class Persons:
@@ -69,12 +80,17 @@ class Persons:
         absent = [person for person in self._known.values() if person.seen < latest]
         if not absent:
             return {}
-        starts = np.cumsum([0] + [len(person.views) for person in absent[:-1]])
-        views = np.concatenate([person.views for person in absent])
-        similarity = np.maximum.reduceat(np.array([*newcomers.values()]) @ views.T, starts, axis=1)
+        asked, looks = list(newcomers), np.array([*newcomers.values()])
+        present = [person for person in self._known.values() if person.seen == asked[0].seen]
+        places = {person: index for index, person in enumerate(present)}
+        to_strangers = _similarities(looks, present)
+        to_strangers[range(len(asked)), [places[person] for person in asked]] = -1
         least = SAME + CROWDING * math.log2(max(len(absent) / 2, 1))
+        late = np.array([LATE * (person.seen - person.arrived > SETTLING) for person in asked])
+        needed = np.maximum(least + late, to_strangers.max(axis=1) + LEAD)
+        similarity = _similarities(looks, absent)
         merged: dict[Person, Person] = {}
-        asked, pairs = list(newcomers), np.argwhere(similarity >= least).tolist()
+        pairs = np.argwhere(similarity >= needed[:, None]).tolist()
         for row, column in sorted(pairs, key=lambda pair: -similarity[pair[0], pair[1]]):
             newcomer, known = asked[row], absent[column]
             if newcomer not in merged and known.seen < newcomer.arrived:

@@ -13,7 +13,7 @@ from face_detection_situated.tracking.track import Rows, Track
 MARGIN = 0.6
 
 # Degrees of head turn from the camera, and by how many it must be passed for `looking` to change.
-LOOKING_TURN, HYSTERESIS = 26.0, 4.0
+LOOKING_TURN, HYSTERESIS = 30.0, 4.0
 TURN_MEMORY = 0.08  # seconds over which the turn is averaged
 
 DESCRIBE_PERIOD = 0.2  # seconds between looks at the appearance of a face that is not in doubt

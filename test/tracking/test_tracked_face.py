@@ -77,8 +77,8 @@ def test_looking_has_hysteresis():
             said.append(track.face.looking)
         return said[0], int(np.count_nonzero(np.diff(said)))
 
-    assert changes([20] + [23] * 9 + [29] * 9 + [23] * 9) == (True, 0)
-    assert changes([0] * 9 + [60] * 9 + [25] * 9) == (True, 1)
+    assert changes([20] + [27] * 9 + [33] * 9 + [27] * 9) == (True, 0)
+    assert changes([0] * 9 + [60] * 9 + [29] * 9) == (True, 1)
     assert changes([60] * 9 + [0] * 9) == (False, 1)
 
 
