@@ -54,11 +54,14 @@ class Stage:
     threshold: float = 0.0
     early_accept: float | None = None
 
-    def apply(self, image: Bytes, pyramid: Pyramid, rows: Candidates) -> Candidates:
+    def apply(
+        self, image: Bytes, pyramid: Pyramid, rows: Candidates, least_accepted: float = 0.0
+    ) -> Candidates:
         """Return a new row for each row. With `early_accept`, they must come best first."""
         accepted = 0
         if self.early_accept is not None:
-            while accepted < len(rows) and rows.item(accepted, SCORE) >= self.early_accept:
+            least = max(self.early_accept, least_accepted)
+            while accepted < len(rows) and rows.item(accepted, SCORE) >= least:
                 accepted += 1
         if accepted == len(rows):
             return rows
@@ -172,12 +175,17 @@ class Cascade:
         return rows
 
     def confirm(
-        self, image: Bytes, pyramid: Pyramid, rows: Candidates, threshold: float
+        self,
+        image: Bytes,
+        pyramid: Pyramid,
+        rows: Candidates,
+        threshold: float,
+        least_accepted: float = 0.0,
     ) -> Candidates:
-        """Return what passes the last stage."""
+        """Return what passes the last stage. No score under `least_accepted` may skip it."""
         if not len(rows):
             return rows
-        rows = self.stages[-1].apply(image, pyramid, rows)
+        rows = self.stages[-1].apply(image, pyramid, rows, least_accepted)
         if self.prior:
             weigh(
                 rows, rows, tuple(EvidenceWeights(1.0, 0.0, 0.0, self.prior)), pyramid.smallest_size

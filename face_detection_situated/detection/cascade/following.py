@@ -28,6 +28,7 @@ if TYPE_CHECKING:
     from face_detection_situated.detection.cascade.cascade import Cascade
 
 KNOWN_SCORE = 0.9  # stands in for a proposal's, where the tracker expects a face
+BEYOND_DOUBT = 0.98  # a false face in video gets an id and stays, so more take the last look
 EAR_SIZE, EAR_REACH, SAME_HEAD = 0.8, 0.7, 0.25  # at most, in heights of the face
 
 
@@ -48,7 +49,7 @@ def follow(
         known = NONE
         if len(own.hints):
             rows = networks.refine(image, pyramid, _as_proposals(own.hints), threshold)
-            known = networks.confirm(image, pyramid, rows, threshold)
+            known = networks.confirm(image, pyramid, rows, threshold, BEYOND_DOUBT)
         if not own.seeks_new_faces and len(known) >= own.in_view:
             return known
         if not len(pyramid.drawn):
@@ -60,7 +61,9 @@ def follow(
         )
         # In a still scene a false face stays, so a new one that is rolled must be sure.
         least = threshold if networks is cascade else max(threshold, SURE)
-        return _merged(known, networks.confirm(image, pyramid, rows, least), threshold)
+        return _merged(
+            known, networks.confirm(image, pyramid, rows, least, BEYOND_DOUBT), threshold
+        )
 
     if schedule.seeks_new_faces:
         pyramid.fill(image)
