@@ -140,10 +140,12 @@ class Namer:
         if self._allowance < 1 or not tracks:
             return
         urgencies = {face: _urgency(track, face, self._now) for face, track in tracks.items()}
-        face = max(urgencies, key=urgencies.__getitem__)
+        track = tracks[face := max(urgencies, key=urgencies.__getitem__)]
+        if track.looks and self._allowance < 2:  # the last is kept for somebody's first
+            return
         if not urgencies[face] or (vector := self._vector(pixels(), face)) is None:
             return
-        track, self._allowance = tracks[face], self._allowance - 1
+        self._allowance -= 1
         track.looked = self._now
         self._identities.add_look(track, view_quality(face), vector)
         who = track.identity

@@ -87,9 +87,9 @@ def test_a_name_belongs_to_the_person_and_outlasts_a_track_and_a_bad_view(scene,
 def test_the_face_corrects_the_trackers_person_either_way(scene, photo):
     assert scene.show(photo(30), ["a"], frames=3) == [("pa", "unknown")]
     assert scene.show(photo(30, 1), ["b"], frames=3) == [("pa", "unknown")]
-    assert scene.show(photo(21, 4), ["c"], ["pa"], frames=3) == [("pc", "Ada")]
+    assert scene.show(photo(21, 4), ["c"], ["pa"], frames=8) == [("pc", "Ada")]
     both = np.hstack([photo(21, 4), photo(30)])
-    assert scene.show(both, ["c", "d"], ["pa", "pd"], frames=4) == [
+    assert scene.show(both, ["c", "d"], ["pa", "pd"], frames=8) == [
         ("pc", "Ada"),
         ("pa", "unknown"),
     ]
