@@ -1,4 +1,4 @@
-"""A small robot on DDS whose wheels slip, whose pan joint has play, and which obeys late."""
+"""A small robot on DDS whose wheels slip, whose joints have play, and which obeys late."""
 
 import math
 import time
@@ -30,30 +30,34 @@ from face_detection_situated.simulation.rendering.shots import shoot
 DELAY, SLIP, PLAY = 0.08, 0.02, math.radians(0.2)
 TICK = 0.025
 JOINTS = ["tilt", "pan"]
-WALL = 1.9
+WALL, NECK = 1.9, (0.15, 0, 1.25)
 CAMERA = Camera(320, 240, 480, 480, 159.5, 119.5)
-URDF = """<robot name="r"><joint name="pan" type="revolute"><child link="camera_link"/>
-<axis xyz="0 0 1"/><limit lower="-{0}" upper="{0}"/></joint></robot>"""
+TILT_LIMIT = 0.7
+URDF = f"""<robot name="r"><joint name="pan" type="revolute"><child link="pan_link"/>
+<axis xyz="0 0 1"/><limit lower="-{{0}}" upper="{{0}}"/></joint>
+<joint name="tilt" type="revolute"><child link="camera_link"/>
+<axis xyz="0 1 0"/><limit lower="-{TILT_LIMIT}" upper="{TILT_LIMIT}"/></joint></robot>"""
 
 
 class KinematicRobot(LiveRobot):
-    action = "/head/action"
+    action, trajectory_topic, node_name = "/head/action", "/head/trajectory", "depth_capture"
 
     def __init__(self, stamped=False, pan_limit=1.7):
         super().__init__()
         self.room = room((-2, WALL), (-2, 2), [speckled(1), speckled(2)])
         self.people = []
         self.odometry, self.truth = np.zeros(3), np.zeros(3)  # x, y, yaw
-        self.joints, self.slack = np.zeros(2), 0.0
+        self.joints, self.slack = np.zeros(2), np.zeros(2)
         self.commands, self.head_commands = [], []
         self._late, self._velocity = deque(), (0.0, 0.0)
+        self._late_aims = deque()
         self._target, self._head_speed, self._goal = np.zeros(2), 0.0, None
         self.time = self._pictured = 100.0
         self._stepped = time.monotonic()
         self.repair()
         node = self.node
         node.create_subscription(TwistStamped if stamped else Twist, "/cmd", self._command, 50)
-        node.create_subscription(JointTrajectory, "/head/trajectory", self._trajectory, 10)
+        node.create_subscription(JointTrajectory, self.trajectory_topic, self._trajectory, 10)
         node.create_subscription(
             Float64MultiArray, "/head/positions", lambda m: self._aim(m.data, 0.01), 10
         )
@@ -67,7 +71,7 @@ class KinematicRobot(LiveRobot):
             cancel_callback=lambda _: CancelResponse.ACCEPT,
         )
         self._timer = node.create_timer(TICK, self._step)
-        self.listen("/depth_capture/state", "std_msgs/msg/String", LATCHED)
+        self.listen(f"/{self.node_name}/state", "std_msgs/msg/String", LATCHED)
         self.describe(pan_limit)
 
     def __exit__(self, *error):
@@ -94,7 +98,9 @@ class KinematicRobot(LiveRobot):
             "max_turn_acceleration": 3.0,
             "stall_timeout": 1.5,
         } | settings
-        module = settings.pop("module", "depth_capture")
+        return self.start_node(settings.pop("module", "depth_capture"), settings)
+
+    def start_node(self, module, settings):
         arguments = [
             part for name, value in settings.items() for part in ("-p", f"{name}:={value}")
         ]
@@ -105,14 +111,14 @@ class KinematicRobot(LiveRobot):
 
     @property
     def state(self):
-        return "".join(message.data for message in self.heard["/depth_capture/state"][-1:])
+        return "".join(message.data for message in self.heard[f"/{self.node_name}/state"][-1:])
 
     def wait(self, seconds):
         end = self.time + seconds
         self.until(lambda: self.time >= end)
 
     def ask(self, service):
-        return self.call(Trigger, f"/depth_capture/{service}")
+        return self.call(Trigger, f"/{self.node_name}/{service}")
 
     def capture(self):
         """Start a capture, once the node has found every topic."""
@@ -128,15 +134,15 @@ class KinematicRobot(LiveRobot):
         self.commands.append((self.time, twist.linear.x, twist.angular.z))
         self._late.append(self.commands[-1])
 
-    def _aim(self, positions, seconds):
+    def _aim(self, positions, seconds, speed=None):
         self.head_commands.append(list(positions))
-        self._target = np.array(positions)
-        self._head_speed = np.abs(self._target - self.joints).max() / seconds
+        self._late_aims.append((self.time, np.array(positions, float), seconds, speed))
 
-    def _trajectory(self, message):
+    def _trajectory(self, message, speed=None):
         (point,) = message.points
         assert message.joint_names == JOINTS and message.header.stamp.sec == 0
-        self._aim(point.positions, point.time_from_start.sec + point.time_from_start.nanosec / 1e9)
+        seconds = point.time_from_start.sec + point.time_from_start.nanosec / 1e9
+        self._aim(point.positions, seconds, speed)
 
     def _consider(self, request):
         # As joint_trajectory_controller does on Jazzy.
@@ -165,12 +171,19 @@ class KinematicRobot(LiveRobot):
         for pose, share in ((self.odometry, 1), (self.truth, 1 - SLIP)):
             velocity = speed * np.cos(pose[2]), speed * np.sin(pose[2]), turn
             pose[:] += share * elapsed * np.array(velocity)
-        step = 0 if "head" in self.stuck else min(self._head_speed, 2) * elapsed
+        self._move_head(now, elapsed)
+        return float(speed), float(turn)
+
+    def _move_head(self, now, elapsed):
+        while self._late_aims and self._late_aims[0][0] < now - DELAY:
+            _, self._target, seconds, speed = self._late_aims.popleft()
+            self._head_speed = speed or np.abs(self._target - self.joints) / seconds
+        step = 0 if "head" in self.stuck else np.minimum(self._head_speed, 2) * elapsed
         change = np.clip(self._target - self.joints, -step, step)
         self.joints += change
-        self.slack = np.clip(self.slack - change[1], -PLAY / 2, PLAY / 2)
-        self._follow_goal()
-        return float(speed), float(turn)
+        self.slack = np.clip(self.slack - change, -PLAY / 2, PLAY / 2)
+        if not self._late_aims:
+            self._follow_goal()
 
     def _follow_goal(self):
         if self._goal and self._goal.is_cancel_requested:
@@ -178,31 +191,43 @@ class KinematicRobot(LiveRobot):
         if np.allclose(self.joints, self._target):
             self._end_goal()
 
+    def camera_pose(self, now):
+        """Return where the optical frame really is."""
+        tilt, pan = self.joints + self.slack
+        pan += self.shaking * math.sin(17 * now)
+        base = from_angles((*self.truth[:2], 0), yaw=self.truth[2])
+        return base @ from_angles(NECK, pitch=tilt, yaw=pan) @ OPTICAL_TO_BODY
+
+    def _node_is_behind(self):
+        steered = self.state in {"moving", "settling"} and self.commands
+        return steered and self.time - self.commands[-1][0] > 3 * TICK
+
+    def _look(self, now):
+        """Return the camera's messages."""
+        self.shot = shoot(self.room, self.people, CAMERA, self.camera_pose(now), now, noise=1.5)
+        return robot_messages(make, Frame(self.shot.frame.image, CAMERA, stamp=now))
+
     def _step(self):
         # On a busy machine simulated time waits a little for the node, so its delay stays DELAY.
-        steered = self.state in {"moving", "settling"} and self.commands
-        if (
-            steered
-            and self.time - self.commands[-1][0] > 3 * TICK > time.monotonic() - self._stepped - 0.4
-        ):
+        if self._node_is_behind() and time.monotonic() - self._stepped < 0.4 + 3 * TICK:
             return
         self._stepped, self.time = time.monotonic(), (now := self.time + TICK)
         speed, turn = self._move(now, TICK)
         base = from_angles((*self.odometry[:2], 0), yaw=self.odometry[2])
-        head = from_angles((0.15, 0, 1.25), yaw=self.joints[1])
         links = [
             transform_message(make, header_message(make, now, parent), child, pose)
             for parent, child, pose in (
                 ("map", "odom", from_angles((3, 1, 0), yaw=1)),
                 ("odom", "base_footprint", base),
-                ("base_footprint", "camera_link", head),
+                ("base_footprint", "pan_link", from_angles(NECK, yaw=self.joints[1])),
+                ("pan_link", "camera_link", from_angles((0, 0, 0), pitch=self.joints[0])),
             )
         ]
         odometry = Odometry(header=links[1].header, child_frame_id="base_footprint")
         odometry.pose.pose.position.x, odometry.pose.pose.position.y = self.odometry[:2].tolist()
         odometry.pose.pose.orientation = links[1].transform.rotation
         odometry.twist.twist.linear.x, odometry.twist.twist.angular.z = speed, turn
-        header = links[2].header
+        header = header_message(make, now, "base_footprint")
         messages = [
             ("/clock", Clock(clock=header.stamp)),
             ("/tf", make(TF_MESSAGE, transforms=links)),
@@ -216,13 +241,7 @@ class KinematicRobot(LiveRobot):
             self._pictured = now
             scan = LaserScan(header=header, angle_min=-math.pi, angle_increment=math.pi / 45)
             scan.range_min, scan.range_max, scan.ranges = 0.1, 8.0, [self.obstacle or 2.0] * 90
-            camera = from_angles((*self.truth[:2], 0), yaw=self.truth[2]) @ head
-            camera @= from_angles((0, 0, 0), yaw=self.slack + self.shaking * math.sin(17 * now))
-            self.shot = shoot(
-                self.room, self.people, CAMERA, camera @ OPTICAL_TO_BODY, now, noise=1.5
-            )
-            picture = Frame(self.shot.frame.image, CAMERA, stamp=now)
-            messages += [("/scan", scan), *robot_messages(make, picture)]
+            messages += [("/scan", scan), *self._look(now)]
         self.publish(pair for pair in messages if pair[0] not in self.silent)
 
 
@@ -242,9 +261,9 @@ class StretchLikeRobot(KinematicRobot):
 
     def _trajectory(self, message):
         if self.obeys:
-            super()._trajectory(message)
-            self._head_speed = abs(dict(enumerate(message.points[0].velocities)).get(1) or 2.0)
-            self.fastest = max(self.fastest, self._head_speed)
+            speed = abs(dict(enumerate(message.points[0].velocities)).get(1) or 2.0)
+            super()._trajectory(message, speed)
+            self.fastest = max(self.fastest, speed)
 
     def _execute(self, goal):
         if self.obeys:

@@ -1,15 +1,16 @@
 """One capture from start to end: go to each stop, wait until the image is still, take a view."""
 
 from dataclasses import dataclass
-from typing import NamedTuple, Protocol
+from typing import NamedTuple
 
 from face_detection_situated.mapping.stereo.noise import measure_noise
 from face_detection_situated.motion.controller import Controller, Velocity
 from face_detection_situated.motion.errors import MotionError
 from face_detection_situated.motion.head import Head
+from face_detection_situated.motion.head_adapter import HeadAdapter
+from face_detection_situated.motion.head_state import Clocks
 from face_detection_situated.motion.plans import Plan, Stop, plans
-from face_detection_situated.motion.robot_state import Clocks, RobotState
-from face_detection_situated.motion.settings import CaptureSettings
+from face_detection_situated.motion.robot_state import RobotState
 from face_detection_situated.motion.stillness import Stillness
 from face_detection_situated.search.frame import Frame
 
@@ -18,26 +19,6 @@ HEAD_ANSWER_TIMEOUT = 1.0  # seconds for which the base waits to hear that the h
 HEAD_RAMP = 0.2  # seconds added to a move of the head, for speeding up and slowing down
 SETTLE_TIMEOUT = 6.0
 STILLS, STILLS_FOR_NOISE = 2, 6  # frames; the first view also measures the camera's noise
-
-
-class HeadAdapter(Protocol):
-    """One way of commanding a head."""
-
-    @property
-    def busy(self) -> bool:
-        """Whether the controller has yet to report on the last command."""
-
-    def begin(self, positions: list[float], settings: CaptureSettings) -> None:
-        """Prepare for a capture that starts at the measured positions."""
-
-    def move(self, start: list[float], end: list[float], seconds: float, now: float) -> None:
-        """Begin a move of every joint."""
-
-    def tick(self, now: float) -> None:
-        """Keep it going, or raise a `MotionError` if it has failed."""
-
-    def hold(self, positions: list[float]) -> bool:
-        """End it at the measured positions. This is called again until it returns true."""
 
 
 @dataclass(frozen=True)
@@ -145,10 +126,7 @@ class Capture:
         settings = self._robot.settings
         if now.ros - self._started.ros > settings.capture_timeout:
             raise MotionError("the capture took longer than capture_timeout")
-        # After SIGSTOP, which cannot be caught, fresh inputs may be read before the next step.
-        pause = now.steady - (self._stepped or self._started).steady
-        if pause > settings.input_timeout:
-            raise MotionError(f"the node did not run for {pause:.1f} s")
+        self._robot.demand_awake(self._stepped or self._started, now)
 
     def _awaits_head(self, now: Clocks) -> bool:
         """Return whether the first motion must wait to hear that the head's controller obeys."""

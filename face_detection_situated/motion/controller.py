@@ -6,8 +6,9 @@ from typing import NamedTuple
 
 from face_detection_situated.motion.errors import MotionError
 from face_detection_situated.motion.head import Head
+from face_detection_situated.motion.head_state import Clocks
 from face_detection_situated.motion.plans import Stop
-from face_detection_situated.motion.robot_state import Clocks, RobotState
+from face_detection_situated.motion.robot_state import RobotState
 
 GAIN = 2.2  # speed for each unit still to go; stable with a third of a second of delay
 MAX_STEP = 0.1  # seconds of acceleration that one late step may make up for

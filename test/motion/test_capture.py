@@ -15,8 +15,9 @@ from face_detection_situated.motion.capture import Capture
 from face_detection_situated.motion.errors import MotionError
 from face_detection_situated.motion.halt import Halt
 from face_detection_situated.motion.head import Head, find_head
+from face_detection_situated.motion.head_state import Clocks
 from face_detection_situated.motion.plans import Stop, plans
-from face_detection_situated.motion.robot_state import Clocks, RobotState
+from face_detection_situated.motion.robot_state import RobotState
 from face_detection_situated.motion.settings import CaptureSettings
 
 SETTINGS = CaptureSettings(head_interface="trajectory", head_topic="head", head_joints="pan")

@@ -166,7 +166,7 @@ class TestSafety:
         yield robot
         robot.describe(1.7)
         robot._aim([0, 0], 0.1)
-        robot.until(lambda: not robot.joints.any())
+        robot.until(lambda: np.allclose(robot.joints, 0))
 
     @pytest.mark.parametrize(
         ("fault", "reason"),

@@ -1,1 +1,1 @@
-"""The `depth_capture` node and its adapters for base and head."""
+"""The `depth_capture` node and its adapter for the base."""

@@ -11,15 +11,17 @@ from face_detection_situated.base.errors import InputError
 from face_detection_situated.geometry.poses import Pose
 from face_detection_situated.motion.capture import Capture
 from face_detection_situated.motion.controller import Velocity
-from face_detection_situated.motion.errors import MotionError
+from face_detection_situated.motion.errors import MotionError, cause_of
 from face_detection_situated.motion.halt import Halt
-from face_detection_situated.motion.robot_state import Clocks, RobotState
+from face_detection_situated.motion.robot_state import RobotState
 from face_detection_situated.motion.settings import CaptureSettings
 from face_detection_situated.ros.messages.headers import Message, frame_of, seconds
 from face_detection_situated.ros.nodes.depth_capture.base_adapter import BaseAdapter
-from face_detection_situated.ros.nodes.depth_capture.head_adapters import HEADS
 from face_detection_situated.ros.nodes.depth_capture.room_mapper import RoomMapper
 from face_detection_situated.ros.nodes.endpoints import read_clock
+from face_detection_situated.ros.nodes.head.adapters import HEADS
+from face_detection_situated.ros.nodes.head.sharing import Claim
+from face_detection_situated.ros.nodes.head.waiting import clocks, patiently
 from face_detection_situated.ros.nodes.health import Health
 from face_detection_situated.ros.nodes.inputs import LATCHED, Input, camera_inputs
 from face_detection_situated.ros.nodes.parameters import Values, bind_parameters
@@ -41,10 +43,6 @@ _ROBOT_TOPICS = {
 }
 
 
-def _cause(error: Exception) -> str:
-    return str(error) if isinstance(error, InputError | MotionError) else repr(error)
-
-
 class DepthCapture(Node):  # type: ignore[misc]
     """Commands the robot only between a call of `~/capture` and the end of that capture."""
 
@@ -61,6 +59,7 @@ class DepthCapture(Node):  # type: ignore[misc]
         settings = self._robot.settings
         self._base = BaseAdapter(self, settings.velocity_topic, settings.velocity_type)
         self._head = HEADS[settings.head_interface](self, settings) if settings.joints else None
+        self._claim = Claim(self, settings) if settings.joints else None
         self._mapper = RoomMapper(self, settings)
         self._state = self.create_publisher(String, "~/state", LATCHED)
         self._progress = self.create_publisher(Float32, "~/progress", LATCHED)
@@ -68,6 +67,9 @@ class DepthCapture(Node):  # type: ignore[misc]
             name: Input(self._health, name, name, [kind], partial(self._receive, name), ROBOT_QUEUE)
             for name, kind in _ROBOT_TOPICS.items()
         } | camera_inputs(self._health, self._receive)
+        # Receiving images costs as much as finding faces in them, so only a capture does.
+        self._images = self._inputs["image"]
+        self._drop_images()
         read_clock(self)
         self._ticker = steady_timer(self, TICK, self._tick)
         steady_timer(self, REPORT_PERIOD, self._report)
@@ -87,9 +89,6 @@ class DepthCapture(Node):  # type: ignore[misc]
             raise InputError("a capture is running")
         self._robot.settings = settings
 
-    def _now(self) -> Clocks:
-        return Clocks(self.get_clock().now().nanoseconds / 1e9, time.monotonic())
-
     def _say(self, state: str, progress: float) -> None:
         if (state, progress) != self._said:
             self._said = state, progress
@@ -101,24 +100,54 @@ class DepthCapture(Node):  # type: ignore[misc]
         try:
             response.message, response.success = getattr(self, f"_on_{name}")(), True
         except Exception as error:
-            response.message = _cause(error)
+            response.message = cause_of(error)
         return response
 
     def _on_capture(self) -> str:
         if self._capture or self._halt:
             raise InputError("a capture is running")
-        settings = self._robot.settings
         self._base.demand_ready()
-        if self._head and not self._head.ready():
-            raise InputError(f"nothing takes {settings.head_topic} as {settings.head_interface}")
-        capture = Capture(self._robot, self._head, self._now())
-        if self._last is None:
-            raise InputError("no image has arrived with its pose")
-        self._frame_of(self._last)
+        if self._head:
+            self._head.demand_ready()
+        self._images.follow()
+        self._inputs["image"] = self._images
+        try:
+            capture = self._prepare()
+        except Exception:
+            self._drop_images()
+            raise
         self._capture, self._places = capture, {}
         self._ticker.reset()
         self._say("moving", 0)
         return f"{capture.plan.motion}, over {100 * capture.plan.baseline:.1f} cm"
+
+    def _prepare(self) -> Capture:
+        """Wait for an image, and for the head. It is not claimed for a capture that is refused."""
+        patiently(self._demand_image)
+        capture = Capture(self._robot, self._head, clocks(self))
+        if self._claim is None:
+            return capture
+        patiently(partial(self._demand_head, self._claim, time.monotonic() + self._claim.notice))
+        return Capture(self._robot, self._head, clocks(self))
+
+    def _demand_image(self) -> None:
+        self._read_inputs()
+        self._robot.demand_fresh(clocks(self))
+        if self._last is None:
+            raise InputError("no image has arrived with its pose")
+        self._frame_of(self._last)
+
+    def _demand_head(self, claim: Claim, heard_by: float) -> None:
+        claim.renew()
+        self._read_inputs()
+        if time.monotonic() < heard_by:
+            raise MotionError("the head has not been given up")
+        self._robot.demand_head_at_rest()
+
+    def _drop_images(self) -> None:
+        self._images.close()
+        self._inputs.pop("image", None)
+        self._last = None
 
     def _on_cancel(self) -> str:
         return "stopped" if self.abort("cancelled") else "nothing was running"
@@ -162,7 +191,7 @@ class DepthCapture(Node):  # type: ignore[misc]
                 self._continue_halt()
 
     def _receive(self, role: str, message: Message) -> None:
-        robot, now = self._robot, self._now()
+        robot, now = self._robot, clocks(self)
         if role == "odom":
             restarted = robot.add_odometry(message, now)
             if self._stream.settings.fixed_frame != robot.odometry_frame:
@@ -186,9 +215,9 @@ class DepthCapture(Node):  # type: ignore[misc]
         read_clock(self)
         for source in self._inputs.values():
             source.poll()
-        now = self._now()
+        now = clocks(self)
         for messages in self._stream.ready(now.steady):
-            self._last = messages
+            self._last = messages if "image" in self._inputs else None
             if self._capture and self._capture.settling:
                 with self._health.surviving("image"):
                     frame, place = self._frame_of(messages)
@@ -209,19 +238,22 @@ class DepthCapture(Node):  # type: ignore[misc]
     def _tick(self) -> None:
         self._read_inputs()
         capture = self._capture
+        if self._claim and (self._halt or (capture and not capture.finished)):
+            self._claim.renew()
         if self._halt:
             self._continue_halt()
         elif capture is None:
             self._ticker.cancel()
+            self._drop_images()
         else:
             try:
                 self._advance(capture)
             except Exception as error:
-                self.abort(_cause(error))
+                self.abort(cause_of(error))
 
     def _advance(self, capture: Capture) -> None:
         if not capture.finished:
-            self._base.send(capture.step(self._now()), self._robot.base_frame)
+            self._base.send(capture.step(clocks(self)), self._robot.base_frame)
             if capture.finished:
                 self._begin_halt(capture)
         shown = self._mapper.work_on(capture.views, self._camera_frame)
@@ -235,10 +267,11 @@ class DepthCapture(Node):  # type: ignore[misc]
     def _report(self) -> None:
         self._base.follow()
         self._read_inputs()
-        for name, source in self._inputs.items():
+        for source in self._inputs.values():
             source.follow()
-            if name in {"image", "odom"}:
-                self._health.note(f"{name}_topic", source.silence())
+        self._health.note("odom_topic", self._inputs["odom"].silence())
+        if not self.count_publishers(self._images.topic):
+            self._health.note("image_topic", f"{self._images.topic} is silent: nobody publishes it")
         self._health.publish({"state": self._said[0]}, working=True)
 
 
