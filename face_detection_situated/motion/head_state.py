@@ -9,7 +9,6 @@ from face_detection_situated.motion.settings import HeadSettings
 from face_detection_situated.ros.messages.headers import Message, seconds
 from face_detection_situated.ros.stream.transforms import TransformBuffer
 
-MAX_JOINTS = 1000
 REST_ANGLE, REST_TIME = 0.01, 0.2  # a joint at rest stays within these radians for these seconds
 
 AnySettings = TypeVar("AnySettings", bound=HeadSettings)
@@ -26,7 +25,7 @@ class HeadState(Generic[AnySettings]):
     """Joints and TF, and when each input was last heard.
 
     Attributes:
-        joints: The last position of each.
+        joints: The last position of each of the head's.
         description: The robot's URDF, if it is known.
     """
 
@@ -45,9 +44,9 @@ class HeadState(Generic[AnySettings]):
     def add_joints(self, message: Message, now: Clocks) -> None:
         """Take a `sensor_msgs/JointState`, which may hold only some joints."""
         stamp = seconds(message)
-        for name, position in zip(message.name, map(float, message.position), strict=False):
-            if math.isfinite(position) and (name in self.joints or len(self.joints) < MAX_JOINTS):
-                self.joints[name] = position
+        for name, position in zip(message.name, message.position, strict=False):
+            if name in self.settings.joints and math.isfinite(position):
+                self.joints[name] = float(position)
                 self._hear(f"joint {name}", stamp, now)
                 place, since = self._resting.get(name, (math.inf, stamp))
                 if abs(position - place) > REST_ANGLE or stamp < since:
@@ -81,3 +80,7 @@ class HeadState(Generic[AnySettings]):
     def head_positions(self) -> list[float]:
         """Return the last measured position of each of the head's joints."""
         return [self.joints[name] for name in self.settings.joints]
+
+    def head_stamp(self) -> float:
+        """Return the time of the oldest of those measurements."""
+        return min(self._heard[f"joint {name}"].ros for name in self.settings.joints)

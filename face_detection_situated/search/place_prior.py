@@ -33,6 +33,11 @@ def _keys(voxels: Indices) -> Indices:
     return np.asarray(i << 2 * _BITS | j << _BITS | k)
 
 
+def _indices(keys: Indices) -> Indices:
+    half = 1 << _BITS - 1
+    return np.asarray(((keys[:, None] >> (2 * _BITS, _BITS, 0)) + half & 2 * half - 1) - half)
+
+
 def _voxels(points: Doubles) -> Indices:
     return np.asarray(np.floor(np.clip(points, -1e12, 1e12) / VOXEL), np.int64)
 
@@ -114,11 +119,15 @@ class PlacePrior:
         result[found] = np.log1p(counts[places[found]]) / np.log1p(counts.max())
         return result
 
+    def places(self) -> tuple[Doubles, Doubles]:
+        """Return the middle of each voxel in or beside which a face has been, and its count."""
+        keys, counts = self._table
+        return (_indices(keys) + 0.5) * VOXEL, counts.copy()
+
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write the prior as JSON, whole or not at all."""
         keys, counts = self._table
-        half = 1 << _BITS - 1
-        voxels = ((keys[:, None] >> (2 * _BITS, _BITS, 0)) + half & 2 * half - 1) - half
+        voxels = _indices(keys)
         rows = [[*voxel, n] for voxel, n in zip(voxels.tolist(), counts.tolist(), strict=True)]
         document = {"format": FORMAT, "version": VERSION, "frame": self.frame, "voxels": rows}
         write_bytes(Path(path), json.dumps(document).encode() + b"\n")

@@ -1,0 +1,1 @@
+"""What the follower achieves: `python -m benchmarks.following`."""

@@ -1,0 +1,1 @@
+"""A head that looks for people and follows them."""
