@@ -25,8 +25,10 @@ setup(
             f"camera_calibration = {NAME}.ros.nodes.camera_calibration.node:main",
             f"depth_capture = {NAME}.ros.nodes.depth_capture.node:main",
             f"face_detector = {NAME}.ros.nodes.face_detector:main",
+            f"face_follower = {NAME}.ros.nodes.face_follower.node:main",
             f"face_publisher = {NAME}.ros.nodes.face_publisher.node:main",
             f"faces = {NAME}.ros.nodes.faces:main",
+            f"faces_with_follower = {NAME}.ros.nodes.faces_with_follower:main",
         ]
     },
 )

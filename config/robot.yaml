@@ -6,3 +6,6 @@
   ros__parameters:
     head_interface: none
     clearance: 0.4
+/**/face_follower:
+  ros__parameters:
+    head_interface: none

@@ -11,6 +11,12 @@
     head_topic: /simulation/head/joint_trajectory
     head_joints: pan, tilt
     input_timeout: 3.0
+/**/face_follower:
+  ros__parameters:
+    head_interface: trajectory
+    head_topic: /simulation/head/joint_trajectory
+    head_joints: pan, tilt
+    input_timeout: 3.0
 /**/camera_calibration:
   ros__parameters:
     size: 9x6

@@ -11,6 +11,8 @@
   <arg name="fixed_frame" default="odom" description="The frame of the faces and of the room map."/>
   <arg name="floor_frame" default="base_footprint" description="A frame whose plane z = 0 is the floor."/>
   <arg name="calibrate" default="false" description="Also start camera_calibration, which looks for a board in every image."/>
+  <arg name="follow" default="false" description="Also start face_follower, which turns the head once it is asked to."/>
+  <arg name="autostart" default="none" description="Ask it now: follow, search or survey. The head then moves as soon as the inputs are there."/>
   <arg name="namespace" default="" description="One for each camera."/>
   <arg name="config" default="$(find-pkg-share face_detection_situated)/config/robot.yaml" description="The nodes' other parameters."/>
   <arg name="use_sim_time" default="false" description="Take the time from /clock."/>
@@ -33,8 +35,15 @@
     <set_remap from="/tf_static" to="$(var tf_static)"/>
 
     <!-- This process holds face_detector and face_publisher. A name here would rename both. -->
-    <node pkg="face_detection_situated" exec="faces" output="screen">
+    <node pkg="face_detection_situated" exec="faces" output="screen" unless="$(var follow)">
       <param from="$(var config)"/>
+    </node>
+    <!-- And this one holds face_follower too. -->
+    <node pkg="face_detection_situated" exec="faces_with_follower" output="screen" if="$(var follow)">
+      <param from="$(var config)"/>
+      <param name="autostart" value="$(var autostart)" type="str"/>
+      <remap from="joint_states" to="$(var joint_states)"/>
+      <remap from="robot_description" to="$(var robot_description)"/>
     </node>
     <node pkg="face_detection_situated" exec="depth_capture" name="depth_capture" output="screen">
       <param from="$(var config)"/>

@@ -3,6 +3,7 @@
   <arg name="rviz" default="true" description="Open RViz."/>
   <arg name="live_depth" default="true" description="Give the detector the depth camera. Without it the camera is a plain one."/>
   <arg name="speed" default="1.0" description="Of real time, at most."/>
+  <arg name="autostart" default="search" description="The mode in which follow:=true starts the simulated head. none leaves it off."/>
 
   <!-- The simulated robot must not be mistaken for a real one on the network. -->
   <set_env name="ROS_AUTOMATIC_DISCOVERY_RANGE" value="LOCALHOST"/>

@@ -8,7 +8,10 @@ import numpy as np
 from control_msgs.action import FollowJointTrajectory
 from geometry_msgs.msg import Twist, TwistStamped
 from nav_msgs.msg import Odometry
+from rcl_interfaces.srv import SetParametersAtomically
 from rclpy.action import ActionServer, CancelResponse, GoalResponse
+from rclpy.parameter import Parameter
+from rclpy.serialization import deserialize_message
 from rosgraph_msgs.msg import Clock
 from sensor_msgs.msg import JointState, LaserScan
 from std_msgs.msg import Float64MultiArray, String
@@ -16,14 +19,25 @@ from std_srvs.srv import Trigger
 from trajectory_msgs.msg import JointTrajectory
 
 from benchmarks.live_robot import LiveRobot
-from face_detection_situated import Camera, Frame
-from face_detection_situated.geometry.poses import OPTICAL_TO_BODY, from_angles
-from face_detection_situated.ros.messages.sensors import header_message, transform_message
+from face_detection_situated import Camera, Face, Frame
+from face_detection_situated.geometry.poses import OPTICAL_TO_BODY, from_angles, inverse, transform
+from face_detection_situated.ros.messages.detections import DETECTIONS_3D
+from face_detection_situated.ros.messages.people import ATTENDED_TOPIC, PEOPLE_TOPIC, people_message
+from face_detection_situated.ros.messages.sensors import (
+    header_message,
+    info_message,
+    transform_message,
+)
 from face_detection_situated.ros.nodes.inputs import LATCHED
-from face_detection_situated.ros.nodes.ros_messages import make
+from face_detection_situated.ros.nodes.ros_messages import make, message_type
 from face_detection_situated.ros.stream.transforms import TF_MESSAGE
 from face_detection_situated.simulation.rendering.captures import speckled
-from face_detection_situated.simulation.rendering.robot_topics import IMAGE_TOPIC, robot_messages
+from face_detection_situated.simulation.rendering.robot_topics import (
+    IMAGE_TOPIC,
+    INFO_TOPIC,
+    OPTICAL_FRAME,
+    robot_messages,
+)
 from face_detection_situated.simulation.rendering.rooms import room
 from face_detection_situated.simulation.rendering.shots import shoot
 
@@ -119,6 +133,12 @@ class KinematicRobot(LiveRobot):
 
     def ask(self, service):
         return self.call(Trigger, f"/{self.node_name}/{service}")
+
+    def configure(self, **values):
+        """Set the node's parameters, all or none. Return why they were refused, if they were."""
+        parameters = [Parameter(name, value=v).to_parameter_msg() for name, v in values.items()]
+        service = f"/{self.node_name}/set_parameters_atomically"
+        return self.call(SetParametersAtomically, service, parameters=parameters).result.reason
 
     def capture(self):
         """Start a capture, once the node has found every topic."""
@@ -274,3 +294,75 @@ class StretchLikeRobot(KinematicRobot):
     def _follow_goal(self):
         if np.abs(self.joints - self._target).max() < 0.15:
             self._end_goal()
+
+
+class FollowingRobot(KinematicRobot):
+    """It reports, late, the people whose faces are in view, as `face_publisher` would.
+
+    Attributes:
+        walkers: By id, where each one's face is at a time. The first in view is attended to.
+        path: Its time, tilt and pan at every step.
+    """
+
+    action, trajectory_topic = "/head/follow_joint_trajectory", "/head/joint_trajectory"
+    node_name = "face_follower"
+    report_delay = 0.15
+    filming = False  # whether it renders images too
+
+    def __init__(self, **options):
+        self.walkers, self.path, self.frame, self._reports = {}, [], "odom", deque()
+        super().__init__(**options)
+
+    def head_settings(self, interface):
+        topics = {"trajectory": self.trajectory_topic, "action": self.action}
+        return {
+            "head_interface": interface,
+            "head_topic": topics.get(interface, "/head/positions"),
+            "head_joints": "'tilt, pan'",
+            "pan_joint": "pan",
+            "use_sim_time": "true",
+            "input_timeout": 1.2,
+        }
+
+    def start_follower(self, interface="trajectory", module="face_follower", **settings):
+        return self.start_node(module, self.head_settings(interface) | settings)
+
+    def seen_at(self, place):
+        """Return where a point is in the optical frame."""
+        return transform(inverse(self.camera_pose(self.time)), place)
+
+    def off_centre(self, place):
+        x, y, z = self.seen_at(place)
+        return math.degrees(math.atan2(math.hypot(x, y), z))
+
+    def _move_head(self, now, elapsed):
+        super()._move_head(now, elapsed)
+        self.path.append((now, *self.joints))
+
+    def _look(self, now):
+        faces = []
+        for name, path in self.walkers.items():
+            place, before = np.array(path(now), float), path(now - 0.1)
+            x, y, z = seen = self.seen_at(place)
+            if abs(x) * CAMERA.fx < z * CAMERA.cx and abs(y) * CAMERA.fy < z * CAMERA.cy:
+                # TF knows nothing of the play or the slip, so they become errors of the report.
+                believed = from_angles((*self.odometry[:2], 0), yaw=self.odometry[2])
+                believed @= from_angles(NECK, 0, *self.joints) @ OPTICAL_TO_BODY
+                position = transform(believed, seen) + 0.005 * np.sin(now * np.array([31, 47, 59]))
+                face = Face((0, 0, 0, 0), 1.0, np.empty((0, 2)), position, np.eye(3), f"f{name}")
+                face.person, face.name, face.velocity = (
+                    name,
+                    name.upper() * 2,
+                    10 * (place - before),
+                )
+                faces.append(face)
+        self._reports.append((now, header_message(make, now, self.frame), faces))
+        if self.filming:
+            yield from super()._look(now)
+        else:
+            yield INFO_TOPIC, info_message(make, header_message(make, now, OPTICAL_FRAME), CAMERA)
+        while self._reports[0][0] <= now - self.report_delay:
+            _, header, faces = self._reports.popleft()
+            for topic, some in ((PEOPLE_TOPIC, faces), (ATTENDED_TOPIC, faces[:1])):
+                data = people_message(header, some)
+                yield f"/{topic}", deserialize_message(data, message_type(DETECTIONS_3D))

@@ -14,8 +14,6 @@ pytest.importorskip("control_msgs", reason="control_msgs is not installed; .ci/i
 
 from kinematic_robot import WALL, KinematicRobot, StretchLikeRobot
 from nav_msgs.msg import Odometry
-from rcl_interfaces.srv import SetParameters
-from rclpy.parameter import Parameter
 from scenes import person
 
 from face_detection_situated import RoomMap
@@ -24,14 +22,6 @@ from face_detection_situated.ros.messages.images import IMAGE, decode_depth
 from face_detection_situated.ros.messages.room_cloud import POINT_CLOUD, room_from_cloud
 from face_detection_situated.ros.nodes.inputs import LATCHED
 from face_detection_situated.simulation.rendering.robot_topics import IMAGE_TOPIC
-
-
-def configure(robot, **values):
-    parameters = [Parameter(name, value=value).to_parameter_msg() for name, value in values.items()]
-    results = robot.call(
-        SetParameters, "/depth_capture/set_parameters", parameters=parameters
-    ).results
-    return "".join(result.reason for result in results)
 
 
 def searched(robot):
@@ -162,7 +152,7 @@ class TestSafety:
         robot = shared_robot
         robot.repair()
         robot.ask("cancel")
-        assert not configure(robot, motion="rotate", allow_blind=False, capture_timeout=90)
+        assert not robot.configure(motion="rotate", allow_blind=False, capture_timeout=90)
         yield robot
         robot.describe(1.7)
         robot._aim([0, 0], 0.1)
@@ -209,9 +199,9 @@ class TestSafety:
         assert commands == (len(robot.commands), len(robot.head_commands))
 
     def test_a_timeout_stops_it(self, robot):
-        configure(robot, capture_timeout=1)
+        robot.configure(capture_timeout=1)
         robot.capture()
-        assert "running" in robot.ask("capture").message + configure(robot, max_speed=0.3)
+        assert "running" in robot.ask("capture").message + robot.configure(max_speed=0.3)
         assert "capture_timeout" in robot.ending()
         assert_stopped_and_silent(robot)
 
@@ -223,7 +213,7 @@ class TestSafety:
             )
 
         robot.describe(0.5)
-        configure(robot, motion="translate")
+        robot.configure(motion="translate")
         spoil()
         robot.wait(1.4)
         refusal(robot, reason)
@@ -237,7 +227,7 @@ class TestSafety:
     def test_it_drives_blind_when_that_is_allowed(self, robot):
         robot.describe(0.5)
         robot.silent.add("/scan")
-        configure(robot, motion="translate", allow_blind=True)
+        robot.configure(motion="translate", allow_blind=True)
         robot.wait(1.4)
         robot.capture()
         driving(robot)
@@ -260,7 +250,7 @@ class TestSafety:
         robot.publish([("/odom", bad)])
         robot.wait(1.4)
         refusal(robot, "odometry is stale")
-        assert "restart" in configure(robot, velocity_topic="/elsewhere")
+        assert "restart" in robot.configure(velocity_topic="/elsewhere")
 
     def test_a_map_in_odom_is_dropped_when_odometry_restarts(self, robot):
         robot.listen("/room_map", POINT_CLOUD, LATCHED)

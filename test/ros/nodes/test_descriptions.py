@@ -14,6 +14,7 @@ from face_detection_situated import Settings, __version__
 from face_detection_situated.base import startup
 from face_detection_situated.base.files import parse_yaml
 from face_detection_situated.detection.models import ModelChoice
+from face_detection_situated.motion.following.settings import FollowerSettings
 from face_detection_situated.motion.settings import CaptureSettings
 from face_detection_situated.ros.nodes.camera_calibration import node as camera_calibration
 from face_detection_situated.ros.nodes.face_publisher.settings import PublisherSettings
@@ -24,9 +25,11 @@ GROUPS = {
     "face_detector": (ModelChoice, Settings, StreamSettings),
     "face_publisher": (PublisherSettings,),
     "depth_capture": (CaptureSettings,),
+    "face_follower": (FollowerSettings,),
     "camera_calibration": camera_calibration.GROUPS,
 }
 NODES_OF = {name: [name] for name in GROUPS} | {"faces": ["face_detector", "face_publisher"]}
+NODES_OF["faces_with_follower"] = [*NODES_OF["faces"], "face_follower"]
 LAUNCH_FILES = sorted(path.name.partition(".")[0] for path in ROOT.glob("launch/*.launch.xml"))
 DOCS = "".join(path.read_text() for path in (ROOT / "docs").rglob("*.md"))
 
@@ -35,11 +38,16 @@ def fields(node):
     return [field for group in GROUPS[node] for field in dataclasses.fields(group)]
 
 
-def test_the_docs_give_every_setting_with_its_default():
-    rows = re.findall(
-        r"^\| `(\w+)` \| (.*?) ?\|", (ROOT / "docs/reference/settings.md").read_text(), re.M
-    )
-    nodes = list(GROUPS)[:3]
+@pytest.mark.parametrize(
+    ("page", "heading", "nodes"),
+    [
+        ("reference/settings.md", "# Settings", list(GROUPS)[:3]),
+        ("guide/following.md", "## Parameters", ["face_follower"]),
+    ],
+)
+def test_the_docs_give_every_setting_with_its_default(page, heading, nodes):
+    text = (ROOT / "docs" / page).read_text().partition(heading)[2]
+    rows = re.findall(r"^\| `(\w+)` \| (.*?) ?\|", text, re.M)
     assert rows == [(f.name, str(f.default).lower()) for node in nodes for f in fields(node)]
 
 
@@ -50,9 +58,11 @@ def test_a_config_file_shows_real_parameters_at_their_defaults(node):
     assert values.items() <= {field.name: field.default for field in fields(node)}.items()
 
 
+@pytest.mark.parametrize("follow", ["false", "true"])
 @pytest.mark.parametrize("name", LAUNCH_FILES)
-def test_a_launch_file_gives_real_nodes_valid_parameters_and_real_topics(name):
+def test_a_launch_file_gives_real_nodes_valid_parameters_and_real_topics(name, follow):
     given = {"bag": "b", "image": "i", "camera_info": "c"} if name == "replay" else {}
+    given["follow"] = follow
     ours = [
         each for each in read_launch(name, calibrate="true", **given) if each.package == PACKAGE
     ]
@@ -66,7 +76,7 @@ def test_a_launch_file_gives_real_nodes_valid_parameters_and_real_topics(name):
             assert {key.removeprefix("/**/") for key in sections} <= GROUPS.keys()
             values |= sections.get(f"/**/{held}", {}).get("ros__parameters", {})
         known = {field.name for field in fields(held)}
-        assert values.keys() <= known | {"use_sim_time", "floor_frame"}
+        assert values.keys() <= known | {"use_sim_time", "floor_frame", "autostart"}
         for group in GROUPS[held]:
             group.pick(values)
         assert all(f'"{topic.lstrip("/")}"' in sources for topic in node.remaps)
@@ -88,6 +98,14 @@ def test_a_launch_files_arguments_are_used_and_documented(name):
 @pytest.mark.parametrize("name", sorted(set(LAUNCH_FILES) - {"simulation", "replay"}))
 def test_no_launch_file_for_a_real_robot_names_a_velocity_topic(name):
     assert {each.parameters.get("velocity_topic", '""') for each in read_launch(name)} == {'""'}
+
+
+@pytest.mark.parametrize("name", LAUNCH_FILES)
+def test_only_the_simulated_head_starts_by_itself_and_only_with_follow(name):
+    given = {"bag": "b", "image": "i", "camera_info": "c"}
+    assert not [each for each in read_launch(name, **given) if "follower" in each.executable]
+    modes = {each.parameters.get("autostart") for each in read_launch(name, follow="true", **given)}
+    assert modes - {None, '"none"'} == ({'"search"'} if name == "simulation" else set())
 
 
 def test_a_replay_uses_simulated_time_and_plays_only_named_topics():

@@ -6,18 +6,15 @@ from typing import Any, NamedTuple
 
 from action_msgs.msg import GoalStatus
 from rclpy.action import ActionClient
-from rclpy.duration import Duration
 from rclpy.node import Node
-from rclpy.serialization import serialize_message
-from std_msgs.msg import Float64MultiArray
-from trajectory_msgs.msg import JointTrajectory, JointTrajectoryPoint
+from rclpy.serialization import deserialize_message
+from trajectory_msgs.msg import JointTrajectory
 from unique_identifier_msgs.msg import UUID
 
 from face_detection_situated.base.errors import InputError
 from face_detection_situated.motion.errors import HeadLostError
 from face_detection_situated.motion.settings import HeadSettings
-from face_detection_situated.ros.messages.cdr import LITTLE_ENDIAN
-from face_detection_situated.ros.messages.headers import Message
+from face_detection_situated.ros.messages.cdr import LITTLE_ENDIAN, Writer
 from face_detection_situated.ros.nodes.endpoints import publisher
 
 HOLD_SECONDS = 0.2  # for the head to return to where it was last measured
@@ -43,12 +40,21 @@ def _unheard(settings: HeadSettings) -> InputError:
     return InputError(f"nothing takes {settings.head_topic} as {settings.head_interface}")
 
 
-def trajectory_to(end: list[float], seconds: float, settings: HeadSettings) -> JointTrajectory:
-    """Return a trajectory of one point, with a zero stamp, which means now on any clock."""
-    point = JointTrajectoryPoint(positions=end, time_from_start=Duration(seconds=seconds).to_msg())
-    if settings.head_takes_speed_limit:
-        point.velocities = [settings.max_turn_speed] * len(end)
-    return JointTrajectory(joint_names=settings.joints, points=[point])
+def _with_numbers(out: Writer, numbers: list[float]) -> Writer:
+    out.count(len(numbers))
+    return out.numbers("d", *numbers) if numbers else out
+
+
+def trajectory_to(end: list[float], seconds: float, settings: HeadSettings) -> bytes:
+    """Return a `JointTrajectory` of one point, with a zero stamp, which means now on any clock."""
+    out = Writer().numbers("i", 0, 0).text("").count(len(settings.joints))
+    for name in settings.joints:
+        out.text(name)
+    out.count(1)
+    speeds = [settings.max_turn_speed] * len(end) if settings.head_takes_speed_limit else []
+    for numbers in (end, speeds, [], []):  # then the accelerations and the efforts
+        _with_numbers(out, numbers)
+    return out.numbers("i", *divmod(round(seconds * 1e9), 10**9)).done()
 
 
 class _TopicHead:
@@ -76,8 +82,7 @@ class _TopicHead:
         """Take the settings that now hold."""
         self._settings = settings
 
-    def _publish(self, message: Message) -> None:
-        data = serialize_message(message)
+    def _publish(self, data: bytes) -> None:
         self._sent.appendleft(_content(data))
         self._publisher.publish(data)
 
@@ -127,7 +132,8 @@ class PositionsHead(_TopicHead):
 
     def stream(self, positions: list[float]) -> None:
         """Send one step."""
-        self._publish(Float64MultiArray(data=positions))
+        layout = Writer().count(0).numbers("I", 0)  # no dimensions, and no offset
+        self._publish(_with_numbers(layout, positions).done())
 
     def tick(self, now: float) -> None:
         """Send the next step."""
@@ -237,7 +243,8 @@ class ActionHead:
                 goal.cancel_goal_async()
 
     def _send(self, end: list[float], seconds: float) -> Any:
-        goal = self._goal_type(trajectory=trajectory_to(end, seconds, self._settings))
+        data = trajectory_to(end, seconds, self._settings)
+        goal = self._goal_type(trajectory=deserialize_message(data, JointTrajectory))
         name = UUID(uuid=list(self._mark + os.urandom(8)))
         return self._client.send_goal_async(goal, goal_uuid=name)
 

@@ -1,7 +1,6 @@
 """Sharing a head: claiming it, and noticing that somebody else commands it."""
 
 import math
-import struct
 import time
 from typing import Any
 
@@ -12,7 +11,7 @@ from std_msgs.msg import String
 
 from face_detection_situated.motion.errors import HeadLostError, MotionError
 from face_detection_situated.motion.settings import HeadSettings
-from face_detection_situated.ros.messages.cdr import LITTLE_ENDIAN, deserialise
+from face_detection_situated.ros.messages.cdr import deserialise
 from face_detection_situated.ros.nodes.endpoints import polled_subscription, publisher
 from face_detection_situated.ros.nodes.head.adapters import (
     CLAIM,
@@ -26,13 +25,12 @@ from face_detection_situated.ros.nodes.rclpy_internals import take
 QUIET = 1.0  # seconds for which a claim, or somebody's command, keeps the head
 NOTICE = 0.2  # seconds that the others get to hear a claim
 QUEUE = 50
+GOALS = "action_msgs/msg/GoalStatusArray"
 
 # Best effort matches every publisher. An action's status is always latched.
 _ANY = QoSProfile(depth=QUEUE, reliability=ReliabilityPolicy.BEST_EFFORT)
 _STATUS = QoSProfile(depth=1, durability=DurabilityPolicy.TRANSIENT_LOCAL)
 _TOPIC, _ACTION = "joint_trajectory", "follow_joint_trajectory"  # of one controller
-_GOAL = struct.Struct("16s8xb3x")  # a GoalStatus: its id, its stamp and its status
-_FIRST_GOAL = len(LITTLE_ENDIAN) + 4
 _RUNNING = {GoalStatus.STATUS_ACCEPTED, GoalStatus.STATUS_EXECUTING}
 
 
@@ -74,9 +72,7 @@ class Rivals:
         self._status: Any = None
         if action:
             status = f"{node.resolve_topic_name(action)}/_action/status"
-            self._status = polled_subscription(
-                node, "action_msgs/msg/GoalStatusArray", status, _STATUS
-            )
+            self._status = polled_subscription(node, GOALS, status, _STATUS)
         self._goals: set[bytes] | None = None  # of others, as last listed
         self._goal_running = False
         self._claimant, self._claimed, self._commanded = "", -math.inf, -math.inf
@@ -97,12 +93,9 @@ class Rivals:
 
     def _read_goals(self, data: bytes, now: float) -> None:
         """Note a goal of somebody else's that is running, or has come and gone unseen."""
-        listed = data[_FIRST_GOAL:] + bytes(-len(data) % 4)
-        goals = {
-            goal: status
-            for goal, status in _GOAL.iter_unpack(listed)
-            if not self._head.has_sent(goal)
-        }
+        listed = deserialise(data, GOALS).status_list
+        goals = {bytes(each.goal_info.goal_id.uuid): each.status for each in listed}
+        goals = {goal: status for goal, status in goals.items() if not self._head.has_sent(goal)}
         if self._goals is not None and not goals.keys() <= self._goals:
             self._commanded = now
         self._goals, self._goal_running = set(goals), not _RUNNING.isdisjoint(goals.values())

@@ -13,6 +13,7 @@ from face_detection_situated.motion.head_state import Clocks
 PATIENCE = 3.0  # seconds for which a request waits for its inputs, and for the head to be free
 RETRY_PERIOD = 0.04
 
+Pause = Callable[[float], None]  # lets so many seconds pass
 Result = TypeVar("Result")
 
 
@@ -21,7 +22,7 @@ def clocks(node: Node) -> Clocks:
     return Clocks(node.get_clock().now().nanoseconds / 1e9, time.monotonic())
 
 
-def patiently(attempt: Callable[[], Result]) -> Result:
+def patiently(attempt: Callable[[], Result], pause: Pause = time.sleep) -> Result:
     """Repeat an attempt until it is not refused, or give its last refusal.
 
     This holds up the node, so it is only for when the node has nothing in motion.
@@ -33,4 +34,4 @@ def patiently(attempt: Callable[[], Result]) -> Result:
         except (InputError, MotionError):
             if time.monotonic() > end:
                 raise
-        time.sleep(RETRY_PERIOD)
+        pause(RETRY_PERIOD)

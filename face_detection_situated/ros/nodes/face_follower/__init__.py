@@ -1,0 +1,1 @@
+"""The `face_follower` node and its inputs."""

@@ -1,0 +1,5 @@
+"""Run the node with `python -m`."""
+
+from face_detection_situated.ros.nodes.face_follower.node import main
+
+main()
