@@ -8,7 +8,9 @@ from typing import Any
 
 import numpy as np
 from geometry_msgs.msg import TwistStamped
+from rcl_interfaces.srv import SetParameters
 from rclpy.duration import Duration
+from rclpy.parameter import Parameter
 from trajectory_msgs.msg import JointTrajectory, JointTrajectoryPoint
 
 from benchmarks.live_robot import LiveRobot
@@ -28,18 +30,19 @@ class SimulatedRobot(LiveRobot):
 
     patience = 600.0
 
-    def __init__(self) -> None:
+    def __init__(self, **arguments: str) -> None:
+        """Take arguments of the launch file. By default the camera is a plain one."""
         super().__init__(own_camera=False)
         os.environ["GZ_IP"], os.environ["GZ_PARTITION"] = "127.0.0.1", f"scenario{os.getpid()}"
         os.environ["PATH"] = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"
         try:
-            self._start_up()
+            self._start_up({"live_depth": "false"} | arguments)
         except BaseException:
             self.__exit__()
             raise
 
-    def _start_up(self) -> None:
-        self.launch("simulation", headless="true", rviz="false", live_depth="false")
+    def _start_up(self, arguments: dict[str, str]) -> None:
+        self.launch("simulation", headless="true", rviz="false", **arguments)
         self.listen("/tf_static", TF_MESSAGE, LATCHED)
         self.listen(INFO, CAMERA_INFO)
         self.listen("/truth/robot", ODOMETRY)
@@ -69,17 +72,27 @@ class SimulatedRobot(LiveRobot):
         return "/simulation/cmd_vel", message
 
     def perform(self, duration: float, script: Callable[[float], tuple[float, ...]]) -> None:
-        """Follow a script that gives pan, tilt, speed and turning speed for each moment."""
+        """Follow a script that gives pan, tilt, speed and turning speed for each moment.
+
+        A script that gives only the two speeds leaves the head alone.
+        """
         start = self.now
         while (moment := self.now - start) < duration:
-            pan, tilt, speed, turn = script(moment)
-            self.publish([self._head(pan, tilt), self._velocity(speed, turn)])
+            *head, speed, turn = script(moment)
+            self.publish([self._head(*head)] if head else [])
+            self.publish([self._velocity(speed, turn)])
             self.until(lambda at=self.now: self.now > at)
         self.publish([self._velocity(0, 0)])
 
     def look(self, pan: float, tilt: float, duration: float = 1.0) -> None:
         """Stand, and turn the head."""
         self.perform(duration, lambda _: (pan, tilt, 0, 0))
+
+    def configure(self, node: str, **values: Any) -> None:
+        """Set parameters of a node."""
+        chosen = [Parameter(name, value=value).to_parameter_msg() for name, value in values.items()]
+        answer = self.call(SetParameters, f"/{node}/set_parameters", parameters=chosen)
+        assert all(result.successful for result in answer.results), answer.results
 
     def next(self, topic: str, kind: str) -> Message:
         """Return one message from now."""

@@ -4,8 +4,6 @@ import math
 
 import cv2
 import numpy as np
-from rcl_interfaces.srv import SetParameters
-from rclpy.parameter import Parameter
 from std_srvs.srv import Trigger
 
 from benchmarks.scenario.robot import DEPTH, IMAGES, INFO, SimulatedRobot
@@ -57,8 +55,7 @@ def calibrate(robot: SimulatedRobot) -> dict[str, float]:
 
 def capture(robot: SimulatedRobot, motion: str) -> dict[str, float]:
     """Have `depth_capture` make one motion, and compare its depth with Gazebo's."""
-    chosen = [Parameter("motion", value=motion).to_parameter_msg()]
-    robot.call(SetParameters, "/depth_capture/set_parameters", parameters=chosen)
+    robot.configure("depth_capture", motion=motion)
     # The true depth is taken now and carried to the middle view, so the walker counts against us.
     start, truth = robot.truth("robot", robot.now), robot.next(DEPTH, IMAGE)
     states = robot.heard["/depth_capture/state"]
