@@ -8,7 +8,15 @@ import os
 import signal
 import sys
 
-NODES = ("camera_calibration", "depth_capture", "face_detector", "face_publisher", "faces")
+NODES = (
+    "camera_calibration",
+    "depth_capture",
+    "face_detector",
+    "face_follower",
+    "face_publisher",
+    "faces",
+    "faces_with_follower",
+)
 
 
 def exit_on_interrupt() -> None:

@@ -61,6 +61,7 @@ def _warn_of_unknown(node: Node, own: list[str]) -> None:
     """Name each parameter that the node was given and that nothing will read."""
     # A launch file or a `/**` section gives these to all of its nodes.
     shared = {
+        "autostart",
         *ModelChoice.names(),
         *Settings.names(),
         *StreamSettings.names(),

@@ -119,14 +119,19 @@ class FrameDriven(Protocol):
         """Save what must outlast the process."""
 
 
-def spin_on_frames(make_nodes: Callable[[], Sequence[FrameDriven]]) -> None:
-    """Run nodes in one thread that wakes for frames alone, and serves the rest now and then."""
+def spin_on_frames(
+    make_nodes: Callable[[], Sequence[FrameDriven]], before_suspend: Hook | None = None
+) -> None:
+    """Run nodes in one thread that wakes for frames alone, and serves the rest now and then.
+
+    The last node is the first to finish, and is the one that `before_suspend` gets.
+    """
     with _ros() as executor:
         nodes = make_nodes()
         for node in nodes:
             executor.add_node(node)
-        signals, waiter = _Signals(defer_suspending=False), Waiter(executor.context)
-        serving = Periodic(SERVE_PERIOD)
+        signals = _Signals(defer_suspending=before_suspend is not None)
+        waiter, serving = Waiter(executor.context), Periodic(SERVE_PERIOD)
         gc.freeze()  # what start-up has made stays, and need not be searched for garbage
         try:
             while not signals.ending:
@@ -135,13 +140,16 @@ def spin_on_frames(make_nodes: Callable[[], Sequence[FrameDriven]]) -> None:
                 for node in nodes:
                     node.step()
                 if serving.due(time.monotonic()):
-                    _serve(executor)
+                    serve(executor)
+                if before_suspend and signals.suspending:
+                    before_suspend(nodes[-1])
+                    signals.suspend()
         finally:
-            for node in nodes:
+            for node in reversed(nodes):
                 node.finish()
 
 
-def _serve(executor: SingleThreadedExecutor) -> None:
+def serve(executor: SingleThreadedExecutor) -> None:
     """Run the timers and the services that are ready."""
     with suppress(TimeoutException):
         while True:
