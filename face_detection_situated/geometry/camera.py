@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Sequence
-from dataclasses import KW_ONLY, dataclass
+from dataclasses import KW_ONLY, dataclass, replace
 from typing import Any
 
 import cv2
@@ -13,6 +13,7 @@ from face_detection_situated.base.arrays import Bytes, Doubles
 from face_detection_situated.base.errors import InputError
 
 MAX_PIXELS = 1 << 26  # 8192 x 8192
+MIN_FOV, MAX_FOV = 5, 150  # degrees; less is probably in radians, and more is no pinhole
 
 # How many distortion coefficients each model may have.
 MODELS = {"plumb_bob": (4, 5, 8), "rational_polynomial": (8, 12, 14), "equidistant": (4,)}
@@ -29,9 +30,18 @@ def check_image_size(width: int, height: int) -> None:
         )
 
 
+def check_fov(degrees: float) -> None:
+    """Refuse a field of view that no pinhole camera has."""
+    if not MIN_FOV <= degrees <= MAX_FOV:
+        raise InputError(f"fov must be from {MIN_FOV} to {MAX_FOV} degrees, not {degrees:g}")
+
+
 @dataclass(frozen=True)
 class Camera:
-    """Intrinsics as in `sensor_msgs/CameraInfo`. Pixel (0, 0) is the first pixel's centre."""
+    """Intrinsics as in `sensor_msgs/CameraInfo`. Pixel (0, 0) is the first pixel's centre.
+
+    An `approximate` camera was not calibrated, and the covariance of its positions says so.
+    """
 
     width: int
     height: int
@@ -42,6 +52,7 @@ class Camera:
     distortion: Sequence[float] = ()
     _: KW_ONLY
     model: str = "plumb_bob"
+    approximate: bool = False
 
     def __post_init__(self) -> None:
         distortion = tuple(np.asarray(self.distortion, float).ravel().tolist())
@@ -64,6 +75,13 @@ class Camera:
                 f"not {len(distortion)}"
             )
 
+    @classmethod
+    def from_fov(cls, width: int, height: int, degrees: float) -> "Camera":
+        """Return an approximate camera from its field of view across the image's width."""
+        check_fov(degrees)
+        focal = width / 2 / math.tan(math.radians(degrees) / 2)
+        return cls(width, height, focal, focal, (width - 1) / 2, (height - 1) / 2, approximate=True)
+
     @property
     def matrix(self) -> Doubles:
         """The 3 x 3 camera matrix."""
@@ -84,9 +102,22 @@ class Camera:
         """Return the camera of the same view scaled to another size."""
         x, y = width / self.width, height / self.height
         cx, cy = (self.cx + 0.5) * x - 0.5, (self.cy + 0.5) * y - 0.5
-        return Camera(
-            width, height, self.fx * x, self.fy * y, cx, cy, self.distortion, model=self.model
+        return replace(
+            self, width=width, height=height, fx=self.fx * x, fy=self.fy * y, cx=cx, cy=cy
         )
+
+    def turned(self, turns: int) -> "Camera":
+        """Return the camera of the same view after so many clockwise quarter turns of the image."""
+        if turns % 4 == 0:
+            return self
+        terms = self.coefficients
+        # The tangential, prism and tilt terms are vectors in the image, and turn with it.
+        for x, y in ((3, 2), (8, 10), (9, 11), (12, 13)) * (self.model != "equidistant"):
+            if y < len(terms):
+                terms[x], terms[y] = -terms[y], terms[x]
+        pinhole = self.fy, self.fx, self.height - 1 - self.cy, self.cx
+        kind: dict[str, Any] = {"model": self.model, "approximate": self.approximate}
+        return Camera(self.height, self.width, *pinhole, terms.tolist(), **kind).turned(turns - 1)
 
     def project(self, points: ArrayLike) -> Doubles:
         """Return the pixels (n, 2) of points (n, 3) that lie in front of the camera."""

@@ -67,13 +67,24 @@ def stated_camera(
     return Camera(*size, *k) if rectified else Camera(*size, *k, distortion, model=model)
 
 
+def has_shape(camera: Camera, width: int, height: int) -> bool:
+    """Return whether a calibration has the aspect ratio of images of this size."""
+    return abs(width * camera.height / (height * camera.width) - 1) <= SAME_SHAPE
+
+
+@lru_cache(maxsize=4)
+def for_fov(degrees: float, width: int, height: int) -> Camera:
+    """Return `Camera.from_fov`, made once for all the images of a stream."""
+    return Camera.from_fov(width, height, degrees)
+
+
 @lru_cache(maxsize=4)
 def for_images(camera: Camera, width: int, height: int) -> tuple[Camera, str]:
     """Return a calibration for images of this size, and a note if it had to be scaled."""
     if (camera.width, camera.height) == (width, height):
         return camera, ""
     sizes = f"the camera is calibrated for {camera.width}x{camera.height}"
-    if abs(width * camera.height / (height * camera.width) - 1) > SAME_SHAPE:
+    if not has_shape(camera, width, height):
         raise InputError(f"{sizes} but the images are {width}x{height}, which is another shape")
     note = f"{sizes}, and is scaled to {width}x{height}; calibrate again if that is a crop"
     return camera.resized(width, height), note

@@ -33,6 +33,9 @@ SENSOR_NOISE = 0.004  # times the range squared, as for structured light and ste
 SIZE_SPREAD = 0.14  # of a range from the size alone: heads differ, and so do boxes
 CENTRE_ERROR = 0.012  # of the box's centre on the face
 BEARING_ERROR = 0.002  # radians, about one pixel
+# An approximate camera adds these.
+FOCAL_ERROR = 0.15  # of the focal length, as when a data sheet's angle is the diagonal one
+AXIS_ERROR = 0.03  # radians, from an optical centre and a distortion that are not known
 
 
 @inlined
@@ -54,16 +57,32 @@ def _insert_sorted(readings: Doubles, count: int, value: float) -> None:
     readings[count] = value
 
 
+@inlined
+def _add_lens_error(covariance: Doubles, position: Doubles, from_depth: bool) -> None:
+    """Widen a covariance. A wrong focal length scales x and y under depth, and else z alone."""
+    for i in range(3):
+        for j in range(3):
+            if (i < 2) == from_depth and (j < 2) == from_depth:
+                covariance[i, j] += FOCAL_ERROR**2 * position[i] * position[j]
+    for i in range(2):
+        covariance[i, i] += (AXIS_ERROR * position[2]) ** 2
+
+
 @kernel
 def locate(
-    windows: Floats, sizes: Floats, verdicts: Verdicts, packed: Packed, covariances: Doubles
+    windows: Floats,
+    sizes: Floats,
+    verdicts: Verdicts,
+    packed: Packed,
+    covariances: Doubles,
+    approximate: bool = False,
 ) -> Doubles:
     """Return each box's position (n, 3), and fill in its covariance (n, 3, 3).
 
     `windows` have no slack. Rows of `sizes` are the width and height in pixels, and the size in
     metres of a typical face's box at this head pose. The range is that of the nearest surface on
     the face that fits its size. Where there is none, or depth contradicts the face, it is the
-    range at which the box has that typical size.
+    range at which the box has that typical size. `approximate` is the camera's.
     """
     situation = Situation(*packed)
     floats, integers, narrowest = (
@@ -102,4 +121,6 @@ def locate(
             for j in range(3):
                 on_ray = np.float64(windows[RAY_X + i, face]) * windows[RAY_X + j, face]
                 covariances[face, i, j] = along**2 * on_ray + sideways**2 * ((i == j) - on_ray)
+        if approximate:
+            _add_lens_error(covariances[face], positions[face], count >= MIN_READINGS)
     return positions
