@@ -2,15 +2,17 @@
 
 import hashlib
 import pickle
+import sys
 from collections.abc import Callable
 from contextlib import suppress
 from functools import cache
 from pathlib import Path
-from typing import Any, TypeVar, cast
+from typing import Any, TextIO, TypeVar, cast
 
 import llvmlite
 import numba
 import numba.extending
+from numba.core import event
 from numba.core.caching import FunctionCache, IndexDataCacheFile
 from numba.core.runtime import rtsys
 from numba.core.serialize import dumps
@@ -19,6 +21,11 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 
 # Everything in LLVM's "fast" but the promise that no value is NaN or infinite: depth holds both.
 _ARITHMETIC = {"contract", "reassoc", "arcp", "nsz"}
+
+COMPILING = (
+    "face_detection_situated: compiling for this processor, which can take half a minute; "
+    "later runs use the cache"
+)
 
 intrinsic: Callable[[Any], Callable[..., Any]] = numba.extending.intrinsic
 
@@ -76,6 +83,26 @@ class _Cache(FunctionCache):  # type: ignore[misc]
     def save_overload(self, signature: Any, result: Any) -> None:
         with suppress(OSError):  # the disk is full or read-only
             super().save_overload(signature, result)
+
+
+class _Announcer(event.Listener):  # type: ignore[misc]
+    """Numba tells it of each function that is compiled, but of none that comes from the cache."""
+
+    def __init__(self, stream: TextIO) -> None:
+        self._stream, self._said = stream, False
+
+    def on_start(self, _: Any) -> None:
+        if not self._said:
+            self._said = True
+            print(COMPILING, file=self._stream, flush=True)
+
+    def on_end(self, _: Any) -> None:
+        pass
+
+
+def announce_compiling(stream: TextIO | None = None) -> None:
+    """Have this process say so, once, if it has to compile. By default it uses standard error."""
+    event.register("numba:compile", _Announcer(stream or sys.stderr))
 
 
 def kernel(function: Function) -> Function:

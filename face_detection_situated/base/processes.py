@@ -60,9 +60,9 @@ def stop(children: Sequence[subprocess.Popen[bytes]], grace: float) -> None:
             child.wait()
 
 
-def run_silently(command: Sequence[str]) -> None:
-    """Run a child to its end, and ignore its output and its status."""
-    child = start(command, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
+def run_aside(command: Sequence[str]) -> None:
+    """Run a child to its end, with its output on our standard error. Its failure is ignored."""
+    child = start(command, stdout=sys.__stderr__, stderr=subprocess.DEVNULL)
     try:
         child.wait()
     finally:

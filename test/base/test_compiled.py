@@ -51,6 +51,13 @@ def test_a_damaged_cache_heals(run, tmp_path, pattern, damage):
 
 
 @pytest.mark.slow
+def test_compiling_is_announced_once_and_loading_is_not(run, tmp_path):
+    announced = "import base.compiled, sys; base.compiled.announce_compiling(sys.stdout)"
+    (tmp_path / "main.py").write_text(f"{announced}{KERNEL}add(1.5)")
+    assert [run(), run()] == [[*compiled.COMPILING.split(), "2", "0"], ["2", "1"]]
+
+
+@pytest.mark.slow
 def test_a_change_in_another_file_is_seen_even_if_the_disk_was_full(run, tmp_path):
     (tmp_path / "constants.py").write_text("STEP = 5")
     room_for_the_index_alone = 2000, 2000
