@@ -19,10 +19,11 @@ from face_detection_situated.calibration.settings import LensSettings, MountSett
 from face_detection_situated.calibration.targetless.boardless import calibrate_boardless
 from face_detection_situated.calibration.targets.board import Board
 from face_detection_situated.cli.arguments import add_options, protect_files
-from face_detection_situated.cli.calibrate_sources import Shot, Sources, files_in
+from face_detection_situated.cli.calibrate_sources import Shot, Sources
 from face_detection_situated.formats.camera_file import read_camera, write_camera, write_keeping
 from face_detection_situated.formats.depth_file import read_depth
 from face_detection_situated.formats.figure_file import check_plot_name
+from face_detection_situated.formats.file_kinds import files_in
 from face_detection_situated.geometry.camera import Camera
 from face_detection_situated.ros.bags.topics import Topics
 from face_detection_situated.ros.stream.settings import StreamSettings

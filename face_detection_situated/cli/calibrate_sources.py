@@ -1,31 +1,35 @@
 """The images that `fds calibrate` reads: files, folders, videos and bags."""
 
 import math
-import re
 import sys
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-import cv2
 from numpy.typing import NDArray
 
 from face_detection_situated.base.errors import InputError
-from face_detection_situated.base.files import plain_name
 from face_detection_situated.calibration.extrinsics.observations import Placement
 from face_detection_situated.calibration.settings import MountSettings
 from face_detection_situated.formats.calibration_archive import archived, is_archive
+from face_detection_situated.formats.file_kinds import (
+    IMAGE_SUFFIXES,
+    ends_in,
+    files_in,
+    is_bag,
+    is_video,
+)
 from face_detection_situated.formats.image_file import (
     MAX_IMAGE_BYTES,
     decode_image,
     read_image,
     to_8_bits,
 )
+from face_detection_situated.formats.video_file import VideoFile
 from face_detection_situated.geometry.camera import to_grey
 from face_detection_situated.ros.bags.reader import Bag
 from face_detection_situated.ros.bags.replay import Recorded, Replay
-from face_detection_situated.ros.bags.storage import SUFFIXES
 from face_detection_situated.ros.bags.topics import Topics
 from face_detection_situated.ros.messages.camera_info import is_rectified
 from face_detection_situated.ros.messages.headers import frame_of
@@ -33,9 +37,6 @@ from face_detection_situated.ros.stream.placements import placement
 from face_detection_situated.ros.stream.settings import StreamSettings
 from face_detection_situated.ros.stream.transforms import MissingTransformError
 from face_detection_situated.search.frame import Frame
-
-IMAGES = {".bmp", ".jpeg", ".jpg", ".pgm", ".png", ".pnm", ".ppm", ".tif", ".tiff", ".webp"}
-BAGS = (".bag", *SUFFIXES)
 
 
 @dataclass(frozen=True)
@@ -46,34 +47,6 @@ class Shot:
     frame: Frame
     placement: Placement | None = None
     frame_id: str = ""
-
-
-def _is_bag(path: Path) -> bool:
-    return (
-        path.name.lower().endswith(BAGS)
-        or path.name == "metadata.yaml"
-        or (path.is_dir() and any(file.name.endswith(SUFFIXES) for file in path.iterdir()))
-    )
-
-
-def files_in(paths: Sequence[Path]) -> list[Path]:
-    """Return the paths, with each folder's images in its place, in the order of their numbers."""
-
-    def order(path: Path) -> str:
-        return re.sub(r"\d+", lambda digits: digits[0].zfill(20), path.name.lower())
-
-    files = []
-    for path in paths:
-        if not path.exists():
-            raise InputError(f"{path} does not exist")
-        if not path.is_dir() or _is_bag(path):
-            files.append(path)
-            continue
-        visible = [file for file in path.iterdir() if not file.name.startswith(".")]
-        if not (images := [file for file in visible if file.suffix.lower() in IMAGES]):
-            raise InputError(f"{path} holds no images; they end in {', '.join(sorted(IMAGES))}")
-        files += sorted(images, key=order)
-    return files
 
 
 class Sources:
@@ -94,12 +67,12 @@ class Sources:
         files = files_in(paths)
         named_apart = len({path.name for path in files}) == len(files)
         for path in files:
-            if _is_bag(path):
+            if is_bag(path):
                 yield from self._bag(path, most)
             elif is_archive(path):
                 yield from self._archive(path)
-            elif path.suffix.lower() not in IMAGES:
-                yield from _video(path, most)
+            elif is_video(path):
+                yield from self._video(path, most)
             else:
                 try:
                     # A lens belongs to the sensor's rows and columns, however the phone was held.
@@ -117,7 +90,7 @@ class Sources:
         """Yield the views that ROS's calibrator saved: of a stereo pair, the left camera's."""
 
         def wanted(name: str) -> bool:
-            return Path(name).suffix in IMAGES and not name.startswith("right")
+            return ends_in(Path(name), IMAGE_SUFFIXES) and not name.startswith("right")
 
         for name, data in archived(path, wanted, MAX_IMAGE_BYTES):
             try:
@@ -150,18 +123,9 @@ class Sources:
             self._warn(error)
         return None
 
-
-def _video(path: Path, most: int) -> Iterator[Shot]:
-    with plain_name(path) as name:
-        video = cv2.VideoCapture(name)
-    try:
-        video.set(cv2.CAP_PROP_ORIENTATION_AUTO, 0)
-        step, index = max(1, math.ceil(video.get(cv2.CAP_PROP_FRAME_COUNT) / most)), 0
-        while video.grab():
-            if index % step == 0 and (image := video.retrieve()[1]) is not None:
-                yield Shot(f"frame {index}", Frame(image))
-            index += 1
-        if not index:
-            raise InputError(f"{path} is not an image, a video or a bag that can be read")
-    finally:
-        video.release()
+    def _video(self, path: Path, most: int) -> Iterator[Shot]:
+        video = VideoFile(path, upright=False)
+        for frame in video.sample(most):
+            yield Shot(f"frame {frame.index}", Frame(frame.image))
+        if video.problem:
+            self._warn(video.problem)

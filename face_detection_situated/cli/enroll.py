@@ -10,8 +10,9 @@ from face_detection_situated.base.errors import InputError
 from face_detection_situated.cli.arguments import add_options
 from face_detection_situated.cli.gallery import add_gallery_option
 from face_detection_situated.detection.detector import Detector
+from face_detection_situated.formats.file_kinds import files_in, is_bag, is_video
 from face_detection_situated.formats.image_file import read_image
-from face_detection_situated.formats.video_file import VIDEO_SUFFIXES, sample_video
+from face_detection_situated.formats.video_file import VideoFile
 from face_detection_situated.parts.enrolment import View, choose, enrol, views_in
 from face_detection_situated.parts.gallery import (
     clean_name,
@@ -28,8 +29,6 @@ from face_detection_situated.ros.stream.settings import StreamSettings
 
 SAMPLED_FRAMES, KEPT_FRAMES = 60, 8  # of a video or a bag
 MAX_SOURCES = 500
-_BAG_SUFFIXES = {".bag", ".db3", ".mcap", ".zstd"}
-_IMAGE_SUFFIXES = {".bmp", ".jpeg", ".jpg", ".pgm", ".png", ".ppm", ".tif", ".tiff", ".webp"}
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -48,22 +47,6 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add_options(parser, "a bag's topics", Topics, ("image_topic",))
 
 
-def _is_bag(path: Path) -> bool:
-    files = path.iterdir() if path.is_dir() else [path]
-    return any(file.suffix.lower() in _BAG_SUFFIXES for file in files)
-
-
-def _expanded(path: Path) -> list[Path]:
-    """Return a folder's photos and videos, or else the path itself."""
-    if not path.is_dir() or _is_bag(path):
-        return [path]
-    kinds = _IMAGE_SUFFIXES | VIDEO_SUFFIXES
-    files = [file for file in sorted(path.iterdir()) if file.suffix.lower() in kinds]
-    if not (files := [file for file in files if not file.name.startswith(".")]):
-        raise InputError(f"{path} holds no photo or video")
-    return files
-
-
 def _bag_frames(path: Path, topics: Topics) -> Iterator[Bytes]:
     with Bag(path) as bag:
         replay = Replay(bag, topics, StreamSettings())
@@ -72,12 +55,17 @@ def _bag_frames(path: Path, topics: Topics) -> Iterator[Bytes]:
                 yield recorded.frame.image
 
 
+def _video_frames(path: Path) -> Iterator[Bytes]:
+    video = VideoFile(path)
+    yield from (frame.image for frame in video.sample(SAMPLED_FRAMES))
+    if video.problem:
+        sys.stderr.write(f"fds: warning: {video.problem}\n")
+
+
 def _images(path: Path, topics: Topics) -> Iterable[Bytes]:
-    if _is_bag(path):
+    if is_bag(path):
         return _bag_frames(path, topics)
-    if path.suffix.lower() in VIDEO_SUFFIXES:
-        return sample_video(path, SAMPLED_FRAMES)
-    return [read_image(path)]
+    return _video_frames(path) if is_video(path) else [read_image(path)]
 
 
 def _views(images: Iterable[Bytes], detector: Detector, recognizer: Recognizer) -> list[list[View]]:
@@ -105,7 +93,7 @@ def run(args: argparse.Namespace) -> None:
     name, path, detector = clean_name(args.name), gallery_path(args.gallery), Detector()
     people = read_gallery(path) if path.exists() else {}
     recognizer = GallerySettings.pick(vars(args)).load_recognizer()
-    sources = list(dict.fromkeys(file for source in args.sources for file in _expanded(source)))
+    sources = list(dict.fromkeys(files_in(args.sources, videos=True)))
     if len(sources) > MAX_SOURCES:
         raise InputError(f"there are {len(sources)} files; enrol at most {MAX_SOURCES} at a time")
     found, skipped = {}, []
@@ -113,8 +101,6 @@ def run(args: argparse.Namespace) -> None:
         try:
             found[source] = _views(_images(source, Topics.pick(vars(args))), detector, recognizer)
         except InputError as error:
-            if not source.exists():
-                raise
             skipped.append(str(error) if str(source) in str(error) else f"{source}: {error}")
     if not found:
         raise InputError(skipped[0])

@@ -13,10 +13,11 @@ from typing import Any
 
 from face_detection_situated.base.errors import InputError
 from face_detection_situated.base.processes import end_with_parent
+from face_detection_situated.formats.file_kinds import VIDEO_SUFFIXES
 from face_detection_situated.ros.bags.jobs import BagJob, plan
 
 MAX_JOBS = 256
-_FILE_SUFFIXES = {".jsonl", ".json", ".mp4", ".mkv", ".avi", ".csv"}
+_FILE_SUFFIXES = {".jsonl", ".json", ".csv", *VIDEO_SUFFIXES}
 
 
 def _outputs(args: argparse.Namespace) -> list[Path | None]:

@@ -28,15 +28,22 @@ _REDUCTIONS = {
     8: cv2.IMREAD_REDUCED_GRAYSCALE_8,
 }  # beside IMREAD_ANYCOLOR these keep the colour
 _EXIF_ORIENTATION = 274
+AS_STORED = 1  # the orientation of an image that is upright already
+QUARTER_TURNS = {3: 2, 6: 1, 8: 3}  # clockwise, of the orientations that only turn
 _UPRIGHT: dict[int, Callable[[NDArray[Any]], NDArray[Any]]] = {
-    2: np.fliplr,
-    3: lambda image: np.rot90(image, 2),
-    4: np.flipud,
-    5: lambda image: image.swapaxes(0, 1),
-    6: lambda image: np.rot90(image, -1),
-    7: lambda image: np.rot90(image, 2).swapaxes(0, 1),
-    8: np.rot90,
+    2: lambda image: cv2.flip(image, 1),
+    3: lambda image: cv2.rotate(image, cv2.ROTATE_180),
+    4: lambda image: cv2.flip(image, 0),
+    5: cv2.transpose,
+    6: lambda image: cv2.rotate(image, cv2.ROTATE_90_CLOCKWISE),
+    7: lambda image: cv2.transpose(cv2.rotate(image, cv2.ROTATE_180)),
+    8: lambda image: cv2.rotate(image, cv2.ROTATE_90_COUNTERCLOCKWISE),
 }
+
+
+def turned_upright(image: NDArray[Any], orientation: int) -> NDArray[Any]:
+    """Return an image as it is to be shown, by its EXIF orientation."""
+    return _UPRIGHT[orientation](image) if orientation in _UPRIGHT else image
 
 
 def to_8_bits(image: NDArray[Any]) -> Bytes:
@@ -69,7 +76,7 @@ def read_header(data: Any, what: str, *, orientation: bool = False) -> Header:
     """Read an image's header, and refuse a vast image before it is decoded."""
     from PIL import Image  # noqa: PLC0415 - slow to import
 
-    size, turn = (1, 1), 1
+    size, turn = (1, 1), AS_STORED
     try:
         with warnings.catch_warnings():
             warnings.simplefilter("ignore")
@@ -82,7 +89,7 @@ def read_header(data: Any, what: str, *, orientation: bool = False) -> Header:
                 and (opened.format != "PNG" or b"eXIf" in data)
                 and math.prod(size) <= MAX_PIXELS
             ):
-                turn = int(opened.getexif().get(_EXIF_ORIENTATION, 1))
+                turn = int(opened.getexif().get(_EXIF_ORIENTATION, AS_STORED))
     except Image.DecompressionBombError as error:
         raise InputError(f"{what} is over the limit of {MAX_PIXELS >> 20} megapixels") from error
     except Exception:  # OpenCV knows more formats, and has the last word
@@ -109,7 +116,7 @@ def decode_image(
     if image is None:
         raise InputError(f"{what} is not an image that can be decoded")
     check_image_size(image.shape[1], image.shape[0])
-    return np.ascontiguousarray(_UPRIGHT[turn](image)) if turn in _UPRIGHT else image
+    return turned_upright(image, turn)
 
 
 def read_pixels(path: Path, *, upright: bool = False) -> NDArray[Any]:
@@ -120,6 +127,13 @@ def read_pixels(path: Path, *, upright: bool = False) -> NDArray[Any]:
 def read_image(path: Path, *, upright: bool = True) -> Bytes:
     """Return an image file as 8-bit BGR or grey, by default turned as its EXIF tag says."""
     return to_8_bits(read_pixels(path, upright=upright))
+
+
+def read_photo(path: Path) -> tuple[Bytes, int]:
+    """Return what `read_image` does, and the EXIF orientation that was undone."""
+    data = read_bytes(path, MAX_IMAGE_BYTES)
+    orientation = read_header(data, str(path), orientation=True).orientation
+    return to_8_bits(turned_upright(decode_image(data, str(path)), orientation)), orientation
 
 
 def write_image(path: Path, image: NDArray[Any], author: str = "") -> None:

@@ -9,9 +9,9 @@ from pathlib import Path
 
 from face_detection_situated.base.errors import InputError
 from face_detection_situated.base.files import refuse_unwritable
+from face_detection_situated.formats.file_kinds import BAG_METADATA, STORAGE_SUFFIXES, ends_in
 
-SIGNATURE_REACH = 4096  # bytes from a file's start or end
-BAG_FILES = {".db3", ".mcap", ".zstd"}
+SIGNATURE_REACH = 16384  # bytes from a file's start or end
 
 
 def signature(author: str) -> str:
@@ -40,9 +40,9 @@ def _parts(source: Path) -> list[Path]:
     """Return the files of an input: a folder's, and all of a bag's if it is one file of it."""
     if source.is_dir():
         return list(source.iterdir())
-    metadata = source.parent / "metadata.yaml"
-    if source.suffix in BAG_FILES and metadata.is_file():
-        return [metadata, *(file for file in source.parent.iterdir() if file.suffix in BAG_FILES)]
+    metadata = source.parent / BAG_METADATA
+    if ends_in(source, STORAGE_SUFFIXES) and metadata.is_file():
+        return [metadata, *(f for f in source.parent.iterdir() if ends_in(f, STORAGE_SUFFIXES))]
     return [source]
 
 

@@ -10,6 +10,7 @@ from typing import Any
 
 from face_detection_situated.base.errors import InputError
 from face_detection_situated.base.files import read_text
+from face_detection_situated.formats.file_kinds import BAG_METADATA, STORAGE_SUFFIXES, ends_in
 
 
 @dataclass(frozen=True)
@@ -66,7 +67,7 @@ def plan(bags: Sequence[Path], folders: Sequence[Path | None], terms: Any) -> li
     jobs: dict[Path, BagJob] = {}
     taken: set[str] = set()
     for given in bags:
-        bag = given.parent if given.name == "metadata.yaml" else given
+        bag = given.parent if given.name == BAG_METADATA else given
         source = Path(os.path.realpath(bag))
         if source in jobs:
             continue
@@ -101,9 +102,7 @@ def _state(bag: Path) -> list[tuple[str, int, int]]:
     try:
         files = sorted(bag.iterdir()) if bag.is_dir() else [bag]
         # SQLite leaves side files when it merely reads, and outputs may be kept in the folder.
-        kept = [
-            f for f in files if f == bag or f.suffix in {".yaml", ".mcap", ".db3", ".zstd", ".zst"}
-        ]
+        kept = [f for f in files if f == bag or ends_in(f, (".yaml", *STORAGE_SUFFIXES))]
         return [(file.name, file.stat().st_size, file.stat().st_mtime_ns) for file in kept]
     except OSError:
         return []

@@ -12,9 +12,10 @@ from rosbags.typesys.store import Typestore
 
 from face_detection_situated.base.errors import InputError
 from face_detection_situated.formats.compression import ZSTD, decompress
+from face_detection_situated.formats.file_kinds import BAG_METADATA
 from face_detection_situated.ros.bags import realsense
 from face_detection_situated.ros.bags.salvage import MAX_RECORD, Channel
-from face_detection_situated.ros.bags.storage import METADATA, Storage, storage_files
+from face_detection_situated.ros.bags.storage import Storage, storage_files
 from face_detection_situated.ros.messages.camera_types import (
     CAMERA_DEFINITIONS,
     COMPRESSED_VIDEO,
@@ -63,7 +64,7 @@ class Bag:
     def __init__(self, path: Path) -> None:
         if not path.exists():
             raise InputError(f"the bag {path} does not exist")
-        self.path = path.parent if path.name == METADATA else path
+        self.path = path.parent if path.name == BAG_METADATA else path
         self.types: dict[str, str] = {}
         self.counts: Counter[str] = Counter()
         with _reading(self.path), ExitStack() as stack:

@@ -16,11 +16,11 @@ from rosbags.rosbag2.storage_mcap import McapReader
 from face_detection_situated.base.errors import InputError
 from face_detection_situated.base.files import parse_yaml, read_text
 from face_detection_situated.formats.compression import ZSTD, zstd
+from face_detection_situated.formats.file_kinds import BAG_METADATA, STORAGE_SUFFIXES, by_number
 from face_detection_situated.ros.bags import salvage
 from face_detection_situated.ros.bags.salvage import MCAP, ROS1, SQLITE, Channel, Record
 
-SUFFIXES = (".mcap", ".db3", ".mcap.zstd", ".db3.zstd", ".mcap.zst", ".db3.zst")
-METADATA, MAX_METADATA_BYTES = "metadata.yaml", 16 << 20
+MAX_METADATA_BYTES = 16 << 20
 BLOCK = 1 << 20  # bytes that are decompressed at a time
 DISK_RESERVE = 256 << 20  # bytes that decompressing leaves free
 
@@ -30,7 +30,9 @@ _NUMBERED = re.compile(r"(.*_)(\d+)(\.[^_]+)")
 def _listed(folder: Path) -> list[str]:
     """Return the names of the files that a folder's metadata lists, if it can be read."""
     try:
-        document = parse_yaml(read_text(folder / METADATA, MAX_METADATA_BYTES), folder / METADATA)
+        document = parse_yaml(
+            read_text(folder / BAG_METADATA, MAX_METADATA_BYTES), folder / BAG_METADATA
+        )
         paths = document["rosbag2_bagfile_information"]["relative_file_paths"]
         return [Path(path).name for path in paths]
     except (InputError, LookupError, TypeError):
@@ -53,7 +55,7 @@ def storage_files(path: Path) -> tuple[list[Path], list[str]]:
     found: dict[str, Path] = {}
     # A recorder that was killed while it compressed a file leaves both, and the plain one is whole.
     for file in sorted(path.iterdir()):
-        if file.name.endswith(SUFFIXES) and not file.name.startswith("."):
+        if file.name.endswith(STORAGE_SUFFIXES) and not file.name.startswith("."):
             found.setdefault(_plain(file.name), file)
     if not found:
         raise InputError("it holds no .mcap or .db3 file")
@@ -61,7 +63,7 @@ def storage_files(path: Path) -> tuple[list[Path], list[str]]:
     listed = _listed(path) if len(found) > 1 or _NUMBERED.fullmatch(min(found)) else []
     own = [name for name in found if _series(name) in map(_series, listed)]
     missing = [name for name in listed if own and _plain(name) not in found]
-    names = sorted(own or found, key=lambda name: re.sub(r"\d+", lambda n: n[0].zfill(20), name))
+    names = sorted(own or found, key=by_number)
     return [found[name] for name in names], missing
 
 
