@@ -64,6 +64,11 @@ def write_bag(path, frames, edit=lambda topic, message: [(topic, message)], **op
     return path
 
 
+def without_tf(topic, message):
+    """An edit for `write_bag`."""
+    return [] if topic.startswith("/tf") else [(topic, message)]
+
+
 def raw_outputs(name, pixels, count):
     """Run a shipped tile network on flat tiles, which are followed by spare bytes."""
     layers, weights, side, *buffers = TileNetwork(name).packed

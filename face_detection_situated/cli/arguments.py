@@ -69,7 +69,14 @@ def chosen(args: argparse.Namespace) -> dict[str, Any]:
     settings = read_config(args.config, args.namespace) if args.config else {}
     known = [name for group in _SHARED_WITH_THE_NODE for name in group.names()]
     refuse_unknown(list(settings), known, str(args.config))
-    return settings | vars(args)
+    return with_camera_file(settings | vars(args))
+
+
+def with_camera_file(values: dict[str, Any]) -> dict[str, Any]:
+    """Return the settings with the node's `camera_file` standing in for a missing `--camera`."""
+    if values.get("camera_file") and not values.get("camera"):
+        return values | {"camera": Path(str(values["camera_file"])).expanduser()}
+    return values
 
 
 def input_files(values: Mapping[str, Any]) -> list[Path]:

@@ -3,10 +3,9 @@
 import argparse
 import json
 import sys
-import time
 from collections.abc import Mapping
 from contextlib import ExitStack
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -26,29 +25,22 @@ from face_detection_situated.cli.config_file import is_run_record
 from face_detection_situated.detection.detector import Detector
 from face_detection_situated.detection.models import checksums
 from face_detection_situated.formats.camera_file import read_camera
+from face_detection_situated.formats.file_kinds import BAG_SUFFIXES, VIDEO_SUFFIXES, ends_in
 from face_detection_situated.parts.naming import Namer
 from face_detection_situated.parts.recognizers import GallerySettings
 from face_detection_situated.pipeline import read_places
-from face_detection_situated.ros.bags import outputs
 from face_detection_situated.ros.bags import run as running
+from face_detection_situated.ros.bags.checkup import Checkup
 from face_detection_situated.ros.bags.jobs import BagJob
+from face_detection_situated.ros.bags.outputs import bag_output
 from face_detection_situated.ros.bags.reader import Bag
 from face_detection_situated.ros.bags.replay import Replay
 from face_detection_situated.ros.bags.topics import Topics
-from face_detection_situated.ros.stream.settings import StreamSettings
+from face_detection_situated.ros.stream.settings import FLOOR, StreamSettings
+from face_detection_situated.runs import outputs
 from face_detection_situated.search.settings import Settings
-from face_detection_situated.tracking.visit_file import write_visits
-from face_detection_situated.tracking.visits import summary
 
-_CONSEQUENCES = {
-    "image": "skipped",
-    "camera": "searched everywhere, with no 3D positions",
-    "depth": "searched without depth",
-    "floor": "had no floor from TF",
-    "pose": "had no pose",
-    "calibration": "had a scaled calibration",
-    "stamps": "had doubtful stamps",
-}
+MAX_VIDEO_RATE = 120
 
 
 def add_replay_options(parser: argparse.ArgumentParser, count: str | None = None) -> None:
@@ -71,7 +63,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     """Declare the options."""
     add = parser.add_argument
     add("--out", type=Path, metavar="FILE", help="JSON lines. With no output they are printed.")
-    add("--video", type=Path, metavar="FILE", help="An annotated .mp4, .mkv or .avi.")
+    add("--video", type=Path, metavar="FILE", help="An annotated .mp4, .mov, .mkv or .avi.")
     add("--out-bag", type=Path, metavar="FOLDER", help="A ROS 2 bag of the detections.")
     add("--visits", type=Path, metavar="FILE", help="A CSV table of who came, when and where.")
     add("--shade", action="store_true", help="Darken the video where it was not searched.")
@@ -89,17 +81,13 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add_options(parser, "naming people", GallerySettings)
 
 
-def _report(replay: Replay, asked_for_pose: bool, prefix: str) -> None:
-    """Say what was missing. A bag with no TF at all is no surprise unless a pose was asked for."""
-    expects_tf = asked_for_pose or replay.roles.keys() & {"tf", "tf_static"}
-    for (name, cause), count in replay.problems.items():
-        if expects_tf or name not in {"floor", "pose"}:
-            what = (
-                f"{count} of {len(replay)} images {_CONSEQUENCES[name]}"
-                if name in _CONSEQUENCES
-                else name
-            )
-            sys.stderr.write(f"fds: warning: {prefix}{what}: {cause}\n")
+def _output_frame(asked: str, replay: Replay) -> outputs.OutputFrame:
+    """Return the frame of `--frame`. With `--camera-height`, the floor's needs no TF."""
+    settings = replay.settings
+    is_floor = asked in {FLOOR, settings.floor_frame} and not replay.has_tf
+    if settings.camera_height and (is_floor or not asked):
+        return outputs.OutputFrame(asked or FLOOR, settings.floor_pose)
+    return outputs.OutputFrame(asked)
 
 
 def run(args: argparse.Namespace) -> None:
@@ -109,7 +97,7 @@ def run(args: argparse.Namespace) -> None:
         values["fixed_frame"] = values["frame"] = args.frame.lstrip("/")
     if args.shade and not args.video:
         raise InputError("--shade needs --video")
-    if args.out and args.out.suffix.lower() in {".mp4", ".mkv", ".avi", ".bag", ".mcap", ".db3"}:
+    if args.out and ends_in(args.out, VIDEO_SUFFIXES + BAG_SUFFIXES):
         raise InputError(f"--out writes JSON lines; for {args.out} use --video or --out-bag")
     detector, namer = detector_from(values), Namer.of(GallerySettings.pick(values))
     track = partial(_track, values, detector, namer)
@@ -154,9 +142,11 @@ def _write_record(
 
 def _track(values: Mapping[str, Any], detector: Detector, namer: Namer | None, job: BagJob) -> None:
     """Write one bag's outputs, with a record of the run beside the first."""
-    frame, start = values["frame"], time.monotonic()
     with Bag(job.bag) as bag, ExitStack() as stack:
         replay = replay_from(bag, values)
+        place, checkup = _output_frame(values["frame"], replay), Checkup(replay)
+        if place.stated is not None and values["frame"]:  # so TF is not asked for it
+            replay.settings = replace(replay.settings, fixed_frame="")
         place_file = replay.settings.place_file
         detector.prior = read_places(place_file, replay.settings.fixed_frame)
         pipeline = running.pipeline_for(replay, detector, namer)
@@ -165,33 +155,31 @@ def _track(values: Mapping[str, Any], detector: Detector, namer: Namer | None, j
         if job.outputs:  # entered first, so it appears last: it says that the job is done
             record = running.run_record(replay, detector) | job.receipt
             _write_record(stack, values, job, record | ({"gallery": namer.record} if namer else {}))
-        sinks = [] if job.outputs else [outputs.lines_to(sys.stdout, frame)]
+        sinks = [] if job.outputs else [outputs.lines_to(sys.stdout, place)]
         if job.out:
-            sinks.append(stack.enter_context(outputs.lines_output(job.out, frame)))
+            sinks.append(stack.enter_context(outputs.lines_output(job.out, place)))
         if job.out_bag:
-            sinks.append(stack.enter_context(outputs.bag_output(job.out_bag, replay.settings)))
+            sinks.append(stack.enter_context(bag_output(job.out_bag, replay.settings)))
         if job.video:
-            rate = min(max((len(replay) - 1) / max(bag.duration, 1e-3), 1), 120)
+            rate = round(min((len(replay) - 1) / max(bag.duration, 1e-3), MAX_VIDEO_RATE), 2)
             video = outputs.video_output(job.video, rate, detector if values["shade"] else None)
             sinks.append(stack.enter_context(video))
         table = job.visits and stack.enter_context(replacing(job.visits))
         quiet = values["quiet"] or job.one_of_many
-        totals = running.run(replay, pipeline, sinks, quiet=quiet, fixed=bool(frame))
-        if frame and not totals.posed:
-            cause = next(cause for name, cause in replay.problems if name in {"pose", "camera"})
-            raise InputError(f"no image can be placed in the frame {frame!r}: {cause}")
-        visits = totals.log.visits()
+        totals = running.run(replay, pipeline, [*sinks, checkup], place, quiet=quiet)
+        if not totals.posed:
+            causes = [cause for name, cause in replay.problems if name in {"pose", "camera"}]
+            cause = causes[0] if causes else "TF lacks it; leave out --frame for the floor's"
+            raise InputError(f"no image can be placed in the frame {place.name!r}: {cause}")
         if table:
-            write_visits(table, visits, frame or "optical")
+            totals.write_visits(table)
 
     if places:
         pipeline.save_places(places)
     prefix = f"{job.bag}: " if job.one_of_many else ""
-    _report(replay, bool(frame), prefix)
+    for finding in checkup.findings(totals, len(replay), passing=True):
+        if finding.remedy:
+            sys.stderr.write(f"fds: warning: {prefix}{finding}\n")
     if not values["quiet"]:
         used = ", ".join(f"{role} {topic}" for role, topic in replay.roles.items())
-        speed = totals.frames / (time.monotonic() - start)
-        found = f"{summary(visits)} in {totals.frames} frames"
-        if totals.rejected:
-            found += f" (and {totals.rejected} still faces that depth rejects)"
-        sys.stderr.write(f"{prefix}{found}, {speed:.0f} frames a second; {used}\n")
+        sys.stderr.write(f"{prefix}{totals.closing_line()}; {used}\n")

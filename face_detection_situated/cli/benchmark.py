@@ -9,7 +9,8 @@ from face_detection_situated.cli.bag import add_replay_options, replay_from
 from face_detection_situated.evaluation.benchmark import Benchmark, peers
 from face_detection_situated.formats.model_files import YUNET_FILES
 from face_detection_situated.ros.bags.reader import Bag
-from face_detection_situated.ros.bags.run import pipeline_for, with_progress
+from face_detection_situated.ros.bags.run import pipeline_for
+from face_detection_situated.runs.totals import with_progress
 
 WARM_UP_RUNS = 3
 

@@ -25,7 +25,6 @@ from face_detection_situated.formats.image_file import write_image
 from face_detection_situated.formats.output_rules import holds
 from face_detection_situated.geometry.poses import transform
 from face_detection_situated.pipeline import FrameResult
-from face_detection_situated.ros.bags import outputs
 from face_detection_situated.ros.bags import run as running
 from face_detection_situated.ros.bags.reader import Bag
 from face_detection_situated.ros.bags.replay import Recorded, Replay
@@ -33,6 +32,7 @@ from face_detection_situated.ros.bags.topics import Topics
 from face_detection_situated.ros.bags.writer import writing_bag
 from face_detection_situated.ros.messages.cdr import make
 from face_detection_situated.ros.stream.settings import StreamSettings
+from face_detection_situated.runs import outputs
 from face_detection_situated.search.coverage import coverage
 from face_detection_situated.simulation.rendering import demo_scene
 from face_detection_situated.simulation.rendering.people import PORTRAIT_CREDIT
@@ -117,14 +117,19 @@ def run(args: argparse.Namespace) -> None:
     judge = _Judge(_record(folder / "demo_bag", args.frames), detector, folder / "demo.jpg")
 
     detector.warm_up()
+    place = outputs.OutputFrame(StreamSettings.fixed_frame)
     with (
         Bag(folder / "demo_bag") as bag,
-        outputs.lines_output(folder / "faces.jsonl", StreamSettings.fixed_frame) as lines,
+        outputs.lines_output(folder / "faces.jsonl", place) as lines,
         outputs.video_output(folder / "demo.mp4", demo_scene.RATE, detector) as video,
     ):
         replay = Replay(bag, Topics(), StreamSettings())
         totals = running.run(
-            replay, running.pipeline_for(replay, detector), [lines, video, judge], quiet=False
+            replay,
+            running.pipeline_for(replay, detector),
+            [lines, video, judge],
+            place,
+            quiet=False,
         )
 
     summary = {

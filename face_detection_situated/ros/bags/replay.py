@@ -9,21 +9,16 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from face_detection_situated.base.errors import InputError
-from face_detection_situated.formats.camera_file import read_camera
-from face_detection_situated.geometry.camera import Camera
 from face_detection_situated.mapping.room_map import RoomMap
 from face_detection_situated.pipeline import FacePipeline, FrameResult
 from face_detection_situated.ros.bags.decoding_ahead import Arrival, DecodingAhead, spare_threads
 from face_detection_situated.ros.bags.reader import Bag
 from face_detection_situated.ros.bags.recorded_tf import RecordedTf
 from face_detection_situated.ros.bags.topics import Topics, find_roles
-from face_detection_situated.ros.messages.camera_info import is_rectified
-from face_detection_situated.ros.messages.cdr import make
-from face_detection_situated.ros.messages.headers import Message
+from face_detection_situated.ros.messages.headers import Message, seconds
 from face_detection_situated.ros.messages.room_cloud import room_from_cloud
-from face_detection_situated.ros.messages.sensors import info_message
 from face_detection_situated.ros.messages.unpacking import Unpacker, part
-from face_detection_situated.ros.stream.camera_stream import CameraStream, Decoder
+from face_detection_situated.ros.stream.camera_stream import CameraStream, Decoder, read_calibration
 from face_detection_situated.ros.stream.settings import StreamSettings
 from face_detection_situated.ros.stream.synchroniser import SynchronisedMessages
 from face_detection_situated.search.frame import Frame
@@ -40,6 +35,11 @@ class Recorded:
     frame: Frame | None
     error: str = ""
     index: int = 0  # among the bag's images
+
+    @property
+    def stamp(self) -> float:
+        """The image's own."""
+        return seconds(self.image)
 
 
 class Replay:
@@ -58,10 +58,8 @@ class Replay:
         """The file `calibration`, if given, stands in for the bag's CameraInfo."""
         self.bag, self.settings = bag, settings
         self.roles = find_roles(bag, topics)
-        self.camera: Camera | None = None
-        if calibration is not None:
-            image = self.roles["image"]
-            self.camera = read_camera(calibration, rectified=is_rectified(image), topic=image)
+        self.camera = read_calibration(calibration, self.roles["image"])
+        if self.camera:
             self.roles.pop("info", None)
         self.stream = CameraStream(settings)
         self.room: RoomMap | None = None
@@ -74,6 +72,11 @@ class Replay:
 
     def __len__(self) -> int:
         return self.bag.counts[self.roles["image"]]
+
+    @property
+    def has_tf(self) -> bool:
+        """Whether the bag has any TF for this camera."""
+        return bool(self.roles.keys() & {"tf", "tf_static"})
 
     def __iter__(self) -> Iterator[Recorded]:
         return self.frames()
@@ -121,10 +124,10 @@ class Replay:
         """Begin a pass with what does not change, which may follow the first images in the bag."""
         image, depth = self.roles["image"], self.roles.get("depth", "")
         recorded = frozenset(self.roles) & {"depth", "tf"}
-        self.stream = CameraStream(self.settings, image, depth, recorded=recorded, decoder=decoder)
+        self.stream = CameraStream(
+            self.settings, image, depth, recorded=recorded, decoder=decoder, calibration=self.camera
+        )
         self.room = None
-        if self.camera is not None:
-            self.stream.add("info", info_message(make, None, self.camera), 0)
         for role in self.roles.keys() & {"info", "depth_info"}:
             if first := self.bag.first(self.roles[role]):
                 self.stream.add(role, part(first, role), 0)

@@ -1,53 +1,18 @@
 """Tracking the faces in a bag."""
 
-import sys
-from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import asdict, dataclass, field
-from typing import Any, TypeVar
-
-import numpy as np
-from tqdm import tqdm
+from collections.abc import Sequence
+from dataclasses import asdict
+from typing import Any
 
 from face_detection_situated import __version__
 from face_detection_situated.base.errors import InputError
 from face_detection_situated.detection.detector import Detector
 from face_detection_situated.detection.models import checksums
 from face_detection_situated.parts.naming import Namer
-from face_detection_situated.pipeline import FacePipeline, FrameResult, read_room
-from face_detection_situated.ros.bags.outputs import Output
+from face_detection_situated.pipeline import FacePipeline, read_room
 from face_detection_situated.ros.bags.replay import Replay
-from face_detection_situated.tracking.visits import VisitLog
-
-Item = TypeVar("Item")
-
-
-@dataclass
-class Totals:
-    """What a run got through."""
-
-    frames: int = 0
-    posed: int = 0
-    faces: int = 0
-    rejected: int = 0
-    seconds: float = 0
-    log: VisitLog = field(default_factory=VisitLog)
-
-    def add(self, result: FrameResult, *, fixed: bool = False) -> None:
-        """Count one frame. Visits are placed in the `fixed` frame, or else in the optical one."""
-        self.frames += 1
-        self.posed += result.frame.pose is not None
-        self.faces += len(result.faces)
-        self.rejected += len(result.rejected)
-        self.seconds += result.cpu_seconds
-        self.log.add(
-            result.faces, result.frame.stamp or 0.0, result.frame.pose if fixed else np.eye(4)
-        )
-
-
-def with_progress(items: Iterable[Item], total: int, *, quiet: bool = False) -> Iterator[Item]:
-    """Yield a replay's frames, showing progress: often on a terminal, seldom in a log."""
-    pace = {"mininterval": 0.1} if sys.stderr.isatty() else {"mininterval": 5, "delay": 2}
-    yield from tqdm(items, total=total, unit=" frames", leave=False, disable=quiet, **pace)
+from face_detection_situated.runs.outputs import Output, OutputFrame
+from face_detection_situated.runs.totals import Totals, deliver, with_progress
 
 
 def pipeline_for(replay: Replay, detector: Detector, namer: Namer | None = None) -> FacePipeline:
@@ -60,20 +25,14 @@ def run(
     replay: Replay,
     pipeline: FacePipeline,
     outputs: Sequence[Output],
+    place: OutputFrame,
     *,
     quiet: bool,
-    fixed: bool = False,
 ) -> Totals:
     """Track every frame and hand the result to each output."""
-    totals, warned = Totals(), set[str]()
-    for recorded, result in with_progress(replay.track(pipeline), len(replay), quiet=quiet):
-        if result is not None:
-            totals.add(result, fixed=fixed)
-            for name in result.warnings.keys() - warned:
-                replay.note(f"from {result.frame.stamp:.2f} s", result.warnings[name])
-            warned |= result.warnings.keys()
-        for output in outputs:
-            output(recorded, result)
+    totals = deliver(
+        with_progress(replay.track(pipeline), len(replay), quiet=quiet), outputs, place
+    )
     if not totals.frames:
         causes = [cause for name, cause in replay.problems if name == "image"] or ["it is empty"]
         raise InputError(f"no image on {replay.roles['image']} could be used: {causes[0]}")

@@ -1,6 +1,8 @@
 """What a topic's name says about its images: which camera, and how fit they are for searching."""
 
+import difflib
 import re
+from collections.abc import Iterable
 
 from face_detection_situated.ros.messages.camera_info import base_topic
 
@@ -22,6 +24,7 @@ _DERIVED = re.compile(
     r"|visuali[sz]ation|viz|colou?ri[sz]ed|heatmap|edges?|threshold(ed)?|passthrough|roi"
     r"|faces|cropped|guidance|noise|range|signal|nearir|reflec(tivity)?"
 )
+MISTYPED = 0.9  # names more alike than this differ by a slip, whatever they say
 _NAMES_A_CAMERA = {"camera", "cam"}
 
 
@@ -52,6 +55,17 @@ def says_depth(topic: str) -> bool:
 def says_infrared(topic: str) -> bool:
     """Return whether a topic is named as an infrared picture."""
     return bool(_stream_words(topic) & _INFRARED) and not says_depth(topic)
+
+
+def nearest(topic: str, others: Iterable[str], *, depth: bool) -> str | None:
+    """Return the topic that was most likely meant. `depth` says which of a camera's is wanted."""
+    likeness = {other: difflib.SequenceMatcher(None, topic, other).ratio() for other in others}
+    fitting = [
+        other
+        for other, ratio in likeness.items()
+        if ratio > MISTYPED or (says_depth(other) == depth and not is_derived(other))
+    ]
+    return max(sorted(fitting), key=likeness.__getitem__, default=None)
 
 
 def device(topic: str) -> tuple[str, ...]:

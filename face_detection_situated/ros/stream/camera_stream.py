@@ -1,19 +1,23 @@
 """One camera's messages, live or recorded, as `Frame`s."""
 
 import math
-from collections.abc import Iterator
+from collections import deque
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, replace
+from pathlib import Path
 
 from face_detection_situated.base.arrays import Bytes
 from face_detection_situated.base.errors import InputError
+from face_detection_situated.formats.camera_file import read_camera
 from face_detection_situated.geometry.camera import Camera
-from face_detection_situated.geometry.camera_checks import for_images
+from face_detection_situated.geometry.camera_checks import NotCalibratedError, for_fov, for_images
 from face_detection_situated.geometry.depth_image import DepthImage
 from face_detection_situated.geometry.ground import Ground
 from face_detection_situated.geometry.poses import OPTICAL_TO_BODY, Pose
 from face_detection_situated.ros.messages.camera_info import (
     Intrinsics,
+    is_rectified,
 )
 from face_detection_situated.ros.messages.depth_cloud import is_cloud
 from face_detection_situated.ros.messages.headers import Message, frame_of, seconds
@@ -29,6 +33,7 @@ from face_detection_situated.ros.stream.transforms import (
 from face_detection_situated.search.frame import Frame
 
 STAMP_JITTER = 0.002  # seconds
+REMEMBERED = 150  # stamps of each topic
 JPEG_REDUCTIONS = (8, 4, 2)
 STALE_DEPTH = 0.07  # seconds; a walking head has left its place by then
 
@@ -52,6 +57,14 @@ def _noting(problems: dict[str, str], name: str) -> Iterator[None]:
         yield
     except InputError as error:
         problems[name] = str(error)
+
+
+def read_calibration(file: str | Path | None, image_topic: str) -> Camera | None:
+    """Return the camera of a topic's images from a calibration file, if one is named."""
+    if not file:
+        return None
+    path = Path(file).expanduser()
+    return read_camera(path, rectified=is_rectified(image_topic), topic=image_topic)
 
 
 class Decoder:
@@ -78,6 +91,10 @@ class CameraStream:
         depth_topic: The same for depth.
         recorded: For a bag, the inputs ("depth", "tf") that it is known to hold.
         decoder: One that works ahead, in place of the plain one.
+        calibration: It stands in for the CameraInfo, and may be replaced at any time.
+
+    Attributes:
+        stamps: The recent ones of "image" and of "depth".
     """
 
     def __init__(
@@ -88,7 +105,10 @@ class CameraStream:
         *,
         recorded: frozenset[str] | None = None,
         decoder: Decoder | None = None,
+        calibration: Camera | None = None,
     ) -> None:
+        self.calibration = calibration
+        self.stamps = {role: deque[float](maxlen=REMEMBERED) for role in ("image", "depth")}
         self._settings, self._transforms = settings, TransformBuffer()
         self._synchroniser = Synchroniser(self._transforms, recorded)
         self._lens, self._decoder = Intrinsics(image_topic), decoder or Decoder()
@@ -114,8 +134,13 @@ class CameraStream:
 
     @property
     def calibrated(self) -> bool:
-        """Whether a CameraInfo has arrived."""
-        return self._synchroniser.has("info")
+        """Whether a CameraInfo has arrived, or the settings stand in for it."""
+        return bool(self.calibration or self._settings.fov or self._synchroniser.has("info"))
+
+    @property
+    def tf_lags(self) -> Sequence[float]:
+        """Of late, the seconds by which TF came after the image of its stamp."""
+        return self._synchroniser.tf_lags
 
     def configure(self, settings: StreamSettings) -> None:
         """Use other settings from now on."""
@@ -123,8 +148,10 @@ class CameraStream:
 
     def add(self, role: str, message: Message, now: float) -> None:
         """Take an "image", "depth", "info", "depth_info", "tf" or "tf_static"."""
-        if role == "image" and not self._is_due(seconds(message) or now):
-            return
+        if role in self.stamps:
+            self.stamps[role].append(stamp := seconds(message))
+            if role == "image" and not self._is_due(stamp or now):
+                return
         self._synchroniser.add(role, message, now)
         if role in {"tf", "tf_static"}:
             self._transforms.add(message, static=role == "tf_static")
@@ -167,7 +194,8 @@ class CameraStream:
             with _noting(problems, "depth"):
                 depth = self._depth(messages, camera)
         with _noting(problems, "pose"):
-            pose = self._pose(self._settings.fixed_frame, messages)
+            if not self._stands_alone():
+                pose = self._pose(self._settings.fixed_frame, messages)
         with _noting(problems, "floor"):
             ground = self._stated_ground(messages)
         if ground is None and depth is not None:
@@ -194,9 +222,23 @@ class CameraStream:
     def _camera(
         self, messages: SynchronisedMessages, width: int, height: int
     ) -> tuple[Camera, str]:
-        if messages.info is None:
-            raise InputError("no CameraInfo has arrived")
-        return for_images(self._lens.camera(messages.info, (width, height)), width, height)
+        if self.calibration:
+            return for_images(self.calibration, width, height)
+        try:
+            if messages.info is None:
+                raise NotCalibratedError("no CameraInfo has arrived")
+            return for_images(self._lens.camera(messages.info, (width, height)), width, height)
+        except NotCalibratedError:
+            if not self._settings.fov:
+                raise
+            return for_fov(self._settings.fov, width, height), ""
+
+    def _stands_alone(self) -> bool:
+        """Return whether `camera_height` places a camera that is on no robot with odometry."""
+        settings = self._settings
+        if not settings.camera_height or settings.fixed_frame != StreamSettings.fixed_frame:
+            return False
+        return not self._transforms.knows(settings.fixed_frame)
 
     def _pose(self, target: str, messages: SynchronisedMessages) -> Pose | None:
         if not target:

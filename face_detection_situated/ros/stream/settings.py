@@ -7,9 +7,17 @@ from functools import cached_property
 from face_detection_situated.base.errors import InputError
 from face_detection_situated.base.options import Options, option
 from face_detection_situated.detection.face import Face
+from face_detection_situated.geometry.camera import MAX_FOV, check_fov
 from face_detection_situated.geometry.ground import Ground
-from face_detection_situated.geometry.poses import OPTICAL_TO_BODY, camera_pose
+from face_detection_situated.geometry.poses import OPTICAL_TO_BODY, Pose, camera_pose
 from face_detection_situated.mapping.map_file import is_odometry
+
+FLOOR = "floor"  # the frame that `camera_height` gives
+
+
+def floor_under(camera_frame: str) -> str:
+    """Return that frame's name in TF, where each camera needs its own."""
+    return f"{camera_frame}_{FLOOR}"
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -18,6 +26,12 @@ class StreamSettings(Options):
 
     fixed_frame: str = option("odom", "The frame in which the camera's own motion is followed.")
     floor_frame: str = option("base_footprint", "A frame whose plane z = 0 is the floor.")
+    camera_file: str = option("", "A calibration file, used in place of the CameraInfo.")
+    fov: float = option(
+        0.0,
+        "Degrees across the image, for a camera with no calibration. 0 is unknown.",
+        (0, MAX_FOV),
+    )
     camera_height: float = option(
         0.0, "Metres over the floor, for a camera that TF does not place. 0 is unknown.", (0, 50)
     )
@@ -40,17 +54,23 @@ class StreamSettings(Options):
 
     def __post_init__(self) -> None:
         super().__post_init__()
+        if self.fov:
+            check_fov(self.fov)
         if (self.camera_tilt or self.camera_roll) and not self.camera_height:
             raise InputError("camera_tilt and camera_roll need camera_height")
         if self.place_file and (is_odometry(self.fixed_frame) or not self.fixed_frame):
             raise InputError("place_file needs a fixed_frame that outlasts a restart, such as map")
 
     @cached_property
+    def floor_pose(self) -> Pose:
+        """The optical frame's pose over the floor: above the origin, and looking along x."""
+        tilt, roll = math.radians(self.camera_tilt), math.radians(self.camera_roll)
+        return camera_pose((0, 0, self.camera_height), 0, tilt, roll)
+
+    @cached_property
     def ground(self) -> Ground | None:
         """The floor, if the camera's height is stated."""
-        tilt, roll = math.radians(self.camera_tilt), math.radians(self.camera_roll)
-        pose = camera_pose((0, 0, self.camera_height), 0, tilt, roll)
-        return Ground.from_pose(pose) if self.camera_height else None
+        return Ground.from_pose(self.floor_pose) if self.camera_height else None
 
     def in_image_frame(self, faces: list[Face]) -> list[Face]:
         """Return faces with their positions in the frame that the image's header names."""

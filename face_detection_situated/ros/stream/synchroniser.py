@@ -25,6 +25,7 @@ SAME_MOMENT = 0.012  # seconds; no better depth will come
 SILENT = 1.0  # seconds after which a topic is no longer waited for
 DOUBTFUL_LAG = 0.25  # seconds; a slow link or another clock, and the stamps cannot tell which
 RECORDED_WAIT = 1.5
+REMEMBERED_LAGS = 50
 
 
 @dataclass(frozen=True)
@@ -68,6 +69,9 @@ class Synchroniser:
         transforms: Consulted on whether a pose is on its way.
         recorded: The inputs ("depth", "tf") that a bag is known to hold. Nobody is waiting for a
             bag, so they are given longer to arrive.
+
+    Attributes:
+        tf_lags: Of late, the seconds by which TF came after the image of its stamp.
     """
 
     def __init__(self, transforms: TransformBuffer, recorded: frozenset[str] | None = None) -> None:
@@ -79,6 +83,7 @@ class Synchroniser:
         self._image_clock, self._depth_clock, self._tf_clock = Clock(), Clock(), Clock()
         self._tf_received = math.nan
         self._zero_since: float | None = None
+        self.tf_lags = deque[float](maxlen=REMEMBERED_LAGS)
 
     def __len__(self) -> int:
         return len(self._images)
@@ -168,6 +173,8 @@ class Synchroniser:
             return image.stamp
         if newest != clock.stamp:
             clock.hear(newest, self._tf_received)
+            if image.stamp and math.isfinite(clock.delay):
+                self.tf_lags.append(clock.delay - (image.received - image.stamp))
         apart = abs(clock.lag(self._image_clock)) > OTHER_CLOCK
         # Live, a link may have stopped long before it was first looked at.
         trusted = clock.advancing or self._recorded is not None

@@ -224,6 +224,10 @@ class TransformBuffer:
         """Return a frame and its ancestors, short of the one that it shares with `other`."""
         return self._path(other, frame)[0]
 
+    def knows(self, frame: str) -> bool:
+        """Return whether any transform has named a frame."""
+        return frame in self._links or any(link.parent == frame for link in self._links.values())
+
     def parent_of(self, frame: str) -> str:
         """Return the parent of a frame that has one."""
         return self._links[frame].parent
