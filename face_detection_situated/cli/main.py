@@ -14,12 +14,13 @@ from typing import NoReturn
 import cv2
 
 from face_detection_situated import __version__
+from face_detection_situated.base.compiled import announce_compiling
 from face_detection_situated.base.errors import InputError
 
 # Each is a module here with `add_arguments` and `run`. Only the one in use is imported.
 COMMANDS = {
     "demo": "Make a small bag of a room with people, and find their faces.",
-    "detect": "Find the faces in image files.",
+    "detect": "Find the faces in images, folders, a video or a webcam.",
     "bag": "Track the faces in a ROS 1 or ROS 2 bag.",
     "depth": "Measure depth from several views of one plain camera.",
     "calibrate": "Calibrate a camera's lens, or its place on the robot.",
@@ -31,7 +32,7 @@ COMMANDS = {
     "doctor": "Check a bag or a live robot, and say what to change.",
     "benchmark": "Time the detector beside whole-frame YuNet on your own bag.",
     "evaluate": "Score the detector on a labelled set of images.",
-    "models": "List the models, or download YuNet.",
+    "models": "List the models, or download YuNet and the recogniser.",
 }
 
 
@@ -56,8 +57,10 @@ def build_parser(wanted: Sequence[str]) -> argparse.ArgumentParser:
 
 def main(argv: Sequence[str] | None = None) -> int:
     """Run one command, and return its exit status."""
-    argv = sys.argv[1:] if argv is None else argv
-    args = build_parser(argv[:1]).parse_args(argv)
+    words = sys.argv[1:] if argv is None else argv
+    args = build_parser(words[:1]).parse_args(words)
+    if argv is None and not vars(args).get("quiet"):  # it lasts as long as the process does
+        announce_compiling()
     cv2.setNumThreads(1)
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="surrogateescape")  # a file's name is printed as its bytes

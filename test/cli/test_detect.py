@@ -1,8 +1,11 @@
 import json
+import shutil
+from pathlib import Path
 
 import cv2
 import numpy as np
 import pytest
+from PIL import Image
 from scenes import assert_near, person, shot
 
 from face_detection_situated.detection.drawing import EXPECTED_COLOUR
@@ -92,6 +95,12 @@ def test_a_wrong_settings_file_is_named(refused, tmp_path, text, cause):
         ("image.png --camera camera.yaml --depth small.png", "not a depth image"),
         ("image.png small.png --camera camera.yaml --depth depth.png", "2 images but 1"),
         ("image.png --camera camera.yaml --pose pose.txt --camera-height 1", "not both"),
+        ("image.png --camera-height 1", "--camera or --fov"),
+        ("image.png --fov 1.2", "from 5 to 150 degrees"),
+        ("image.png --fov 200", "fov must be"),
+        ("image.png --visits v.csv", "one video or a webcam"),
+        ("image.png --show", "needs a video"),
+        ("image.png 0", "only input"),
         ("image.png --camera-tilt 10", "need camera_height"),
         ("image.png --model pose.txt", "not a YuNet"),
         ("image.png --annotate image.png", "would overwrite"),
@@ -130,3 +139,34 @@ def test_a_calibration_is_scaled_to_a_smaller_image_with_one_note(fds):
     _, printed, complaints = fds("detect", *images, "--camera", "camera.yaml", "--json")
     full, small, _ = (json.loads(line)["faces"][0]["position"] for line in printed.splitlines())
     assert small == pytest.approx(full, abs=0.15) and complaints.count("scaled to 320x240") == 1
+
+
+def test_a_folder_is_independent_photos_and_a_bad_one_stops_no_other(fds):
+    Path("in").mkdir()
+    for name in ("10.png", "9.PNG", "9.jpeg", ".hidden.png"):
+        shutil.copy("image.png", f"in/{name}")
+    Path("in/notes.txt").write_text("no photo")
+    Path("in/1.jpg").write_text("broken")
+    for _ in range(2):  # what the first run drew is no input of the second
+        status, printed, said = fds("detect", "in", "--json", "--annotate", "in")
+        bad, *lines = map(json.loads, printed.splitlines())
+        assert status == 1 and "not an image" in bad["error"] and "1 of 4 files failed" in said
+        assert [line["image"] for line in lines] == ["in/9.jpeg", "in/9.PNG", "in/10.png"]
+        assert [[face["id"] for face in line["faces"]] for line in lines] == [[None]] * 3
+        assert "3 faces in 3 images; 1 other" in said
+    drawn = {path.name for path in Path("in").glob("*_faces.jpg")}
+    assert drawn == {"9_faces.jpg", "9-2_faces.jpg", "10_faces.jpg"}
+
+
+def test_a_calibration_turns_with_a_photo_that_exif_turns(fds):
+    exif = Image.Exif()
+    exif[274] = 6
+    Image.open("image.png").rotate(90, expand=True).save("phone.png", exif=exif)
+    Path("sensor.yaml").write_text(
+        "image_width: 480\nimage_height: 640\ndistortion_coefficients: {data: []}\n"
+        "camera_matrix: {data: [480, 0, 239.5, 0, 480, 319.5, 0, 0, 1]}\n"
+    )
+    expected = json.loads(fds(*CALIBRATED, "--json")[1])["faces"]
+    for camera in ("sensor.yaml", "camera.yaml"):
+        found = json.loads(fds("detect", "phone.png", "--camera", camera, "--json")[1])["faces"]
+        assert found == expected != []
