@@ -8,7 +8,7 @@ from typing import Any
 from rclpy.lifecycle import LifecycleNode, LifecycleState, TransitionCallbackReturn
 
 from face_detection_situated.base.errors import InputError
-from face_detection_situated.base.processes import run_silently
+from face_detection_situated.base.processes import run_aside
 from face_detection_situated.detection.detector import Detector
 from face_detection_situated.detection.models import ModelChoice
 from face_detection_situated.pipeline import FacePipeline, FrameResult, read_places, read_room
@@ -22,11 +22,13 @@ from face_detection_situated.ros.messages.outputs import OUTPUTS
 from face_detection_situated.ros.messages.room_cloud import POINT_CLOUD, ROOM_TOPIC, room_from_cloud
 from face_detection_situated.ros.nodes.detections import Detections, Picture
 from face_detection_situated.ros.nodes.endpoints import ignore_clock, publisher
+from face_detection_situated.ros.nodes.floor_link import FloorLink
 from face_detection_situated.ros.nodes.health import Health
 from face_detection_situated.ros.nodes.inputs import FLOWING, Input, camera_inputs
 from face_detection_situated.ros.nodes.parameters import Values, bind_parameters
 from face_detection_situated.ros.nodes.spin import spin_on_frames, steady_timer
-from face_detection_situated.ros.stream.camera_stream import CameraStream
+from face_detection_situated.ros.stream.camera_stream import CameraStream, read_calibration
+from face_detection_situated.ros.stream.checks import REMEDIES, Checks, Finding
 from face_detection_situated.ros.stream.settings import StreamSettings
 from face_detection_situated.ros.stream.synchroniser import SynchronisedMessages
 from face_detection_situated.ros.stream.transforms import TransformBuffer
@@ -58,7 +60,7 @@ class FaceDetector(LifecycleNode):  # type: ignore[misc]
         self._latest: FrameResult | None = None
         self._stamp: Message = None
         self._since, self._recent_frames, self._recent_seconds = time.monotonic(), 0, 0.0
-        self._health = Health(self)
+        self._health, self._checks, self._floor_link = Health(self), Checks(), FloorLink(self)
         bind_parameters(self, (ModelChoice, Settings, StreamSettings), self._apply)
         self._outputs = [
             (publisher(self, kind, topic, 10), build) for topic, (kind, build) in OUTPUTS.items()
@@ -73,6 +75,9 @@ class FaceDetector(LifecycleNode):  # type: ignore[misc]
         model, settings = ModelChoice.pick(values).model, Settings.pick(values)
         new, old, pipeline = StreamSettings.pick(values), self._stream.settings, self._pipeline
         detector, room, prior = pipeline.detector, pipeline.room, pipeline.detector.prior
+        calibration = self._stream.calibration
+        if new.camera_file != old.camera_file:
+            calibration = read_calibration(new.camera_file, self.resolve_topic_name("image"))
         if new.map_file != old.map_file:
             room = read_room(new.map_file, new.fixed_frame)
         if (new.place_file, new.fixed_frame) != (old.place_file, old.fixed_frame):
@@ -84,6 +89,7 @@ class FaceDetector(LifecycleNode):  # type: ignore[misc]
         detector.settings, detector.prior = settings, prior
         pipeline.tracker.detector, pipeline.room = detector, room
         self._stream.configure(new)
+        self._stream.calibration = calibration
 
     def save_places(self) -> None:
         """Write what has been learnt of where faces appear, if that is kept."""
@@ -104,7 +110,8 @@ class FaceDetector(LifecycleNode):  # type: ignore[misc]
             self._health, "room", ROOM_TOPIC, [POINT_CLOUD], self._receive_room
         )
         image, depth = self._inputs["image"].topic, self._inputs["depth"].topic
-        self._stream = CameraStream(self._stream.settings, image, depth)
+        settings, calibration = self._stream.settings, self._stream.calibration
+        self._stream = CameraStream(settings, image, depth, calibration=calibration)
         self._ticks = [
             steady_timer(self, FOLLOW_PERIOD, self._follow),
             steady_timer(self, REPORT_PERIOD, self._report),
@@ -157,11 +164,15 @@ class FaceDetector(LifecycleNode):  # type: ignore[misc]
 
     def _process(self, messages: SynchronisedMessages) -> None:
         start = time.thread_time()
+        if self._stream.settings.camera_height:
+            self._floor_link.update(messages.image, self._stream)
         decoded = self._stream.decode(messages, self._pipeline.detector.settings.least_focal_length)
         result = self._pipeline.process(decoded.frame, self._stream.fixed_frame_in)
         self._publish(messages.image, result, decoded.reduction)
-        for name, problem in (decoded.problems | result.warnings).items():
-            self._health.note(name, problem)
+        for name, problem in decoded.problems.items():
+            self._health.note(name, str(Finding(name, problem, REMEDIES[name])))
+        for name, warning in result.warnings.items():
+            self._health.note(name, str(Finding.of_warning(name, warning)))
         if messages.depth is None and self._inputs["depth"].is_alive():
             self._health.note("depth", "depth and image stamps differ by more than max_depth_skew")
         self._frames, self._latest = self._frames + 1, result
@@ -195,6 +206,16 @@ class FaceDetector(LifecycleNode):  # type: ignore[misc]
             if role == "room" or (role != "image" and not self._inputs["image"].is_alive(FLOWING)):
                 source.poll()
 
+    def _check(self, latest: FrameResult) -> None:
+        """Run the doctor's checks. They are kept off the path of each frame."""
+        self._checks.sample(latest, self._stream)
+        findings = list(self._checks.findings(self._stream))
+        for role, info in (("image", "info"), ("depth", "depth_info"), ("tf_static", "")):
+            findings += self._inputs[role].findings(self._inputs.get(info))
+        for finding in findings:
+            if finding.remedy:
+                self._health.note(finding.subject, str(finding))
+
     def _report(self) -> None:
         image, depth, now = self._inputs["image"], self._inputs["depth"], time.monotonic()
         self._health.note("image_topic", image.silence())
@@ -211,6 +232,8 @@ class FaceDetector(LifecycleNode):  # type: ignore[misc]
         figures["room_points"] = len(self._pipeline.room or ())
         figures["rejected_faces"] = len(self._pipeline.tracker.rejected)
         if self._latest:
+            with self._health.surviving("image"):
+                self._check(self._latest)
             space = self._pipeline.detector.search_space(self._latest.frame)
             height, width = self._latest.frame.image.shape[:2]
             share = coverage(space, width, height, columns=20).mean()
@@ -223,10 +246,12 @@ class FaceDetector(LifecycleNode):  # type: ignore[misc]
 def fill_compile_cache() -> None:
     """Compile in a child if the cache is cold. The compiler would keep 60 MB of this process."""
     script = (
+        "import sys; from face_detection_situated.base import compiled;"
+        "compiled.announce_compiling(sys.stdout);"
         "import face_detection_situated as f; f.Tracker(f.Detector()).detector.warm_up();"
         "from face_detection_situated.formats import depth_png; depth_png.warm_up()"
     )
-    run_silently([sys.executable, "-c", script])
+    run_aside([sys.executable, "-c", script])
 
 
 def main() -> None:

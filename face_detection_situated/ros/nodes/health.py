@@ -14,6 +14,9 @@ from face_detection_situated.base.errors import InputError
 from face_detection_situated.ros.messages.headers import Message
 from face_detection_situated.ros.nodes.endpoints import publisher
 
+DIAGNOSTICS, DIAGNOSTICS_TOPIC = "diagnostic_msgs/msg/DiagnosticArray", "/diagnostics"
+HARDWARE_ID = "face_detection_situated"  # by which the doctor knows a renamed node
+
 # In seconds.
 MEMORY = 2.0  # for which a problem stays in the report
 SETTLING = 5.0  # that a condition must last to be logged: while a system starts, all is missing
@@ -46,7 +49,7 @@ class Health:
 
     def __init__(self, node: Node) -> None:
         self.node = node
-        self._publisher = publisher(node, "diagnostic_msgs/msg/DiagnosticArray", "/diagnostics", 10)
+        self._publisher = publisher(node, DIAGNOSTICS, DIAGNOSTICS_TOPIC, 10)
         self._conditions: dict[Key, _Problem] = {}
         self._events: dict[Key, _Problem] = {}
 
@@ -96,6 +99,7 @@ class Health:
         status = DiagnosticStatus(
             level=trouble if problems else DiagnosticStatus.OK,
             name=self.node.get_fully_qualified_name(),
+            hardware_id=HARDWARE_ID,
             message="; ".join(problems.values()) or "ok",
             values=[KeyValue(key=k, value=str(v)) for k, v in {**figures, **problems}.items()],
         )

@@ -2,7 +2,7 @@
 
 import math
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from functools import partial
 from typing import Any
 
@@ -10,6 +10,8 @@ from rclpy.node import Node
 from rclpy.qos import DurabilityPolicy, QoSProfile, ReliabilityPolicy
 
 from face_detection_situated.base.errors import InputError
+from face_detection_situated.base.periodic import Periodic
+from face_detection_situated.ros.bags.topic_names import nearest
 from face_detection_situated.ros.messages.camera_info import CAMERA_INFO, info_topic
 from face_detection_situated.ros.messages.camera_types import COMPRESSED_VIDEO, FFMPEG_PACKET, RGBD
 from face_detection_situated.ros.messages.cdr import HEADER_STAMP_END, deserialise
@@ -17,15 +19,18 @@ from face_detection_situated.ros.messages.headers import Message, Undecodable
 from face_detection_situated.ros.messages.images import COMPRESSED, IMAGE
 from face_detection_situated.ros.messages.room_cloud import POINT_CLOUD
 from face_detection_situated.ros.messages.unpacking import CARRIERS, Unpacker
+from face_detection_situated.ros.nodes.delivery import Delivery
 from face_detection_situated.ros.nodes.endpoints import polled_subscription
 from face_detection_situated.ros.nodes.health import Health
 from face_detection_situated.ros.nodes.losses import Losses
 from face_detection_situated.ros.nodes.rclpy_internals import take
 from face_detection_situated.ros.nodes.ros_messages import message_type
+from face_detection_situated.ros.stream.checks import Finding
 from face_detection_situated.ros.stream.transforms import TF_MESSAGE
 
 # In seconds.
 SILENCE = 2.0
+SUGGESTION_PERIOD = 0.9  # between looks through all topics for the one that was meant
 FLOWING, RECHECK = (
     0.5,
     3.0,
@@ -88,6 +93,7 @@ class Input:
         topic: After remapping.
         subscription: For waiting on.
         lost: Messages that were published but never taken.
+        delivery: How the recent ones came.
     """
 
     def __init__(
@@ -107,7 +113,8 @@ class Input:
         self._callback, self._queue, self._raw = callback, queue, raw
         self.topic: str = self._node.resolve_topic_name(name)
         self.subscription: Any = None
-        self.lost = 0
+        self.lost, self.delivery = 0, Delivery(self.topic)
+        self._suggestion, self._suggesting = "", Periodic(SUGGESTION_PERIOD)
         self._heard, self._followed, self._losses = -math.inf, -math.inf, Losses(queue)
         self._publishers: list[Any] = []
         self._calibration = b""
@@ -160,6 +167,7 @@ class Input:
         self._heard, lost = time.monotonic(), self._losses.before(taken)
         if len(self._publishers) <= 1:
             self.lost += lost
+        self.delivery.hear(*taken[-1])
         self._deliver(taken)
 
     def _deliver(self, taken: Taken) -> None:
@@ -192,13 +200,33 @@ class Input:
         if self.is_alive():
             return None
         if not self._publishers:
-            return f"{self.topic} is silent: nobody publishes it"
+            return f"{self.topic} is silent: nobody publishes it{self._suggested()}"
         kinds = {publisher.topic_type for publisher in self._publishers}
         if kinds.isdisjoint(self._kinds):
-            return f"{self.topic} is silent: it carries {min(kinds)}, not {self._kinds[0]}"
+            carried = f"it carries {min(kinds)}, not {self._kinds[0]}"
+            return f"{self.topic} is silent: {carried}{self._suggested()}"
         if not any(map(is_installed, kinds)):
             return f"{self.topic} is silent: install {min(kinds).partition('/')[0]} to read it"
         return f"{self.topic} is silent, although {self._publishers[0].node_name} advertises it"
+
+    def _suggested(self) -> str:
+        """Return a question that names the nearest published topic of the right type, if any."""
+        if self._suggesting.due(time.monotonic()):
+            others = [
+                topic
+                for topic, kinds in self._node.get_topic_names_and_types()
+                if topic != self.topic
+                and not set(kinds).isdisjoint(self._kinds)
+                and self._node.count_publishers(topic)
+            ]
+            meant = nearest(self.topic, others, depth=self._role.startswith("depth"))
+            self._suggestion = f"; did you mean {meant}?" if meant else ""
+        return self._suggestion
+
+    def findings(self, info: "Input | None") -> Iterator[Finding]:
+        """Check how the topic is delivered. `info` is its CameraInfo."""
+        offers = [publisher.qos_profile for publisher in self._publishers]
+        return self.delivery.findings(offers, info.delivery if info else None)
 
     def close(self) -> None:
         """Stop receiving."""
@@ -287,4 +315,7 @@ class _TfInput(Input):
     """TF has many publishers that come and go, so it keeps the QoS that tf2 prescribes."""
 
     def _terms_offered(self) -> Terms:
+        if self._role == "tf_static" and time.monotonic() - self._followed >= RECHECK:
+            self._publishers = self._node.get_publishers_info_by_topic(self.topic)  # for `findings`
+            self._followed = time.monotonic()
         return self._terms

@@ -14,8 +14,8 @@ from rclpy.qos import ReliabilityPolicy
 from benchmarks.live_robot import LiveRobot
 from face_detection_situated.ros.messages.detections import DETECTIONS_2D, faces_from_messages
 from face_detection_situated.ros.messages.headers import seconds
+from face_detection_situated.ros.nodes.delivery import delivery_finding
 from face_detection_situated.ros.nodes.ros_messages import make
-from face_detection_situated.ros.nodes.sampler import delivery_finding
 from face_detection_situated.simulation.rendering.robot_topics import IMAGE_TOPIC
 
 STAMPS = (1000 + step / 10 for step in itertools.count())

@@ -27,6 +27,7 @@ from face_detection_situated.geometry.poses import from_quaternion, transform
 from face_detection_situated.ros.messages.detections import DETECTIONS_2D, DETECTIONS_3D
 from face_detection_situated.ros.messages.headers import seconds
 from face_detection_situated.ros.messages.images import IMAGE, decode_colour
+from face_detection_situated.ros.nodes.face_detector import fill_compile_cache
 from face_detection_situated.ros.nodes.ros_messages import make
 from face_detection_situated.ros.stream.transforms import TF_MESSAGE
 from face_detection_situated.simulation.rendering.robot_topics import (
@@ -37,6 +38,12 @@ from face_detection_situated.simulation.rendering.robot_topics import (
 
 FRAME = shot([person(2, 0.2)], SMALL).frame
 STAMPS = (1000 + step / 20 for step in itertools.count())
+
+
+@pytest.fixture(scope="module", autouse=True)
+def compiled():
+    """A node that has to compile says so, among the lines that these tests count."""
+    fill_compile_cache()
 
 
 @pytest.fixture

@@ -5,10 +5,14 @@ import subprocess
 import sys
 from importlib.metadata import entry_points
 
+import cv2
+import numpy as np
 import pytest
 
 pytest.importorskip("rclpy", reason="ROS 2 is not installed; .ci/install gets it for the tests")
 
+from face_detection_situated.base import processes
+from face_detection_situated.base.compiled import COMPILING
 from face_detection_situated.base.startup import NODES
 
 pytestmark = pytest.mark.slow
@@ -59,6 +63,19 @@ def test_during_the_imports(run, tmp_path, node):
 
 def test_during_the_child_that_fills_the_cache(run):
     assert run(ON_CHILD, "-m", f"{PACKAGE}.ros.nodes.face_detector") == (0, b"")
+
+
+@pytest.mark.parametrize("program", ["ros.nodes.faces", "__main__"])
+def test_a_cold_cache_is_announced_before_the_wait(program, tmp_path, monkeypatch):
+    monkeypatch.setenv("NUMBA_CACHE_DIR", str(tmp_path))
+    cv2.imwrite(str(tmp_path / "a.png"), np.zeros((64, 64), np.uint8))
+    arguments = ["detect", str(tmp_path / "a.png")] * (program == "__main__")
+    command = [sys.executable, "-m", f"{PACKAGE}.{program}", *arguments]
+    process = processes.start(command, stderr=subprocess.PIPE)
+    try:
+        assert process.stderr.readline().decode() == f"{COMPILING}\n"
+    finally:
+        processes.stop([process], grace=0)
 
 
 def test_during_construction(run):

@@ -7,6 +7,7 @@ from rclpy.node import Node
 
 from face_detection_situated.detection.drawing import annotate
 from face_detection_situated.detection.face import Face
+from face_detection_situated.geometry.poses import Pose
 from face_detection_situated.parts.recognizers import GallerySettings
 from face_detection_situated.ros.messages.detections import (
     DETECTIONS_2D,
@@ -32,6 +33,8 @@ from face_detection_situated.ros.nodes.health import Health
 from face_detection_situated.ros.nodes.inputs import SILENCE, Input
 from face_detection_situated.ros.nodes.parameters import Values, bind_parameters
 from face_detection_situated.ros.nodes.spin import spin_on_frames, steady_timer
+from face_detection_situated.ros.stream.checks import REMEDIES, Finding
+from face_detection_situated.ros.stream.settings import floor_under
 from face_detection_situated.ros.stream.transforms import (
     TF_MESSAGE,
     MissingTransformError,
@@ -157,17 +160,32 @@ class FacePublisher(Node):  # type: ignore[misc]
             with self._health.surviving("detections"):
                 self._place(self._waiting.popleft()[0])
 
-    def _place(self, detections: Detections) -> None:
-        settings = self._settings
+    def _frame_for(self, detections: Detections) -> tuple[str, Pose | None]:
+        """Return the frame to publish in, and the camera's pose there if that is known.
+
+        Where TF has never heard of `fixed_frame`, the floor under the camera will do.
+        """
+        fixed, camera, transforms = (
+            self._settings.fixed_frame,
+            frame_of(detections),
+            self._transforms,
+        )
+        if not fixed:
+            return "", None
         try:
-            where = settings.fixed_frame, frame_of(detections), seconds(detections)
-            pose = self._transforms.lookup(*where)
+            return fixed, transforms.lookup(fixed, camera, seconds(detections))
         except MissingTransformError as error:
-            self._health.note("pose", str(error))
-            pose = None
+            floor = floor_under(camera)
+            alone = transforms.knows(floor) and not transforms.knows(fixed)
+            if not (alone and fixed == PublisherSettings.fixed_frame):
+                self._health.note("pose", str(Finding("pose", str(error), REMEDIES["pose"])))
+            return floor, transforms.lookup(floor, camera, seconds(detections)) if alone else None
+
+    def _place(self, detections: Detections) -> None:
+        settings, (frame, pose) = self._settings, self._frame_for(detections)
         header, faces = detections.header, detections.faces
         if pose is not None:
-            header, faces = in_frame(header, settings.fixed_frame), [f.moved(pose) for f in faces]
+            header, faces = in_frame(header, frame), [f.moved(pose) for f in faces]
             if self._fixed.get_subscription_count():
                 self._fixed.publish(positions_message(header, faces))
             if self._markers.get_subscription_count():

@@ -15,7 +15,9 @@ from face_detection_situated.search.settings import Settings
 class PublisherSettings(GallerySettings):
     """Frames, REP-155 and the gallery."""
 
-    fixed_frame: str = option(StreamSettings.fixed_frame, "The frame in which faces are published.")
+    fixed_frame: str = option(
+        StreamSettings.fixed_frame, "The frame in which faces are published. Empty is none."
+    )
     max_wait: float = option(
         StreamSettings.max_wait, "Seconds for which faces wait for TF.", (0, 2)
     )
