@@ -72,7 +72,8 @@ def diagnosed(robot, text, meanwhile=list):
 
     def reports():
         statuses = [report.status[0] for report in robot.heard["/diagnostics"]]
-        return [s for s in statuses if s.name == "/face_detector" and text in s.message]
+        own = [status for status in statuses if status.name == "/face_detector"]
+        return [s for s in own if (s.message == text if text == "ok" else text in s.message)]
 
     return robot.until(reports, meanwhile)[-1]
 
