@@ -1,4 +1,4 @@
-"""The command line, start to finish: `python -m benchmarks.commands [--videos | --picture FILE]`."""
+"""The command line, start to finish: `python -m benchmarks.commands [--videos]`."""
 
 import argparse
 import itertools
@@ -86,7 +86,8 @@ def picture(path: Path) -> None:
         clip, drawn = DATA / "videos" / "home_reading.mp4", Path(folder, "drawn.mp4")
         row("The picture's clip", "detect", clip, "--fov", 65, "--annotate", drawn)
         frames = [frame.image for frame in VideoFile(drawn).frames()]
-    strip = cv2.hconcat([frames[index][:440, 480:1100] for index in (0, 58, 87)])
+    strip = cv2.hconcat([frames[index][:440, 500:1120] for index in (0, 58, 87)])
+    strip[:, 616:624] = strip[:, 1236:1244] = 255
     write_image(path, cv2.resize(strip, None, fx=0.6, fy=0.6, interpolation=cv2.INTER_AREA))
 
 
