@@ -11,7 +11,7 @@ from face_detection_situated.geometry.camera import to_grey
 from face_detection_situated.geometry.depth_image import DepthImage
 
 COLUMNS, REACH = 320, 20  # pixels
-MIN_EDGES, BATCH = 150, 128  # pixels of depth's edges
+MIN_EDGES, MAX_EDGES, BATCH = 150, 1000, 128  # pixels of depth's edges
 CLEARLY = 1.5  # times better that a shift must fit than none
 
 
@@ -34,7 +34,8 @@ def misalignment(image: Bytes, depth: DepthImage) -> float | None:
     contrast = np.minimum(cv2.morphologyEx(grey, cv2.MORPH_GRADIENT, around), 40)
     # OpenCV's correlation gives the same, but would cost a node 2 MB.
     patches = np.lib.stride_tricks.sliding_window_view(contrast, (2 * REACH + 1,) * 2)
-    fits, (rows, columns) = np.zeros(patches.shape[2:]), edges.nonzero()
+    fits, step = np.zeros(patches.shape[2:]), math.ceil(edges.sum() / MAX_EDGES)
+    rows, columns = (indices[::step] for indices in edges.nonzero())
     for first in range(0, len(rows), BATCH):
         batch = slice(first, first + BATCH)
         fits += patches[rows[batch], columns[batch]].sum(axis=0, dtype=np.uint16)

@@ -16,6 +16,7 @@ from face_detection_situated.ros.stream.camera_stream import CameraStream
 from face_detection_situated.search.frame import Frame
 
 SAMPLES = 10  # frames whose geometry is remembered
+FIRST_OFFSETS, SUSPECT_PERIOD = 3, 3  # samples, for the registration's check
 FACE_SIZES = (0.13, 0.195)  # metres, the square root of the area of an adult's box
 MIN_RATE = 4.0  # Hz
 MAX_MISSING, MAX_REPEATED = 0.1, 0.05  # shares of the messages
@@ -143,7 +144,8 @@ class Checks:
             self._with_depth, self._width = self._with_depth + 1, frame.image.shape[1]
             # This costs more than a frame, so it is seldom repeated once it has been good.
             suspect = any(offset and offset > MAX_OFFSET for offset in self._offsets)
-            if suspect or self._with_depth <= SAMPLES or self._with_depth % SAMPLES == 0:
+            period = SUSPECT_PERIOD if suspect else SAMPLES
+            if self._with_depth <= FIRST_OFFSETS or self._with_depth % period == 0:
                 self._offsets.append(misalignment(frame.image, frame.depth_image))
         elif self._offsets:
             self._offsets.popleft()
