@@ -44,6 +44,7 @@ def _assess(
     typical_size: float,
     turn_weights: tuple[float, ...],
     situation: Packed,
+    approximate: bool,
 ) -> tuple[Doubles, Doubles, Doubles]:
     """Return each box's verdict with its angles, its position, and its covariance and orientation.
 
@@ -65,7 +66,7 @@ def _assess(
         wanted = rows[row, SCORE] > 0 and rows[row, WIDTH] >= NARROW_ENOUGH * narrowest
         numbers[row, 0] = verdicts[row] = min(verdicts[row], best) if wanted else SKIPPED
         numbers[row, 1], numbers[row, 2], numbers[row, 3] = angles_of(rotations[row])
-    positions = locate(windows, sizes, verdicts, situation, matrices[0])
+    positions = locate(windows, sizes, verdicts, situation, matrices[0], approximate)
     for row in range(len(rows)):
         orient(rotations[row], positions[row], matrices[1, row])
     return numbers, positions, matrices
@@ -75,10 +76,17 @@ def placed_faces(
     rows: Candidates, rotations: Doubles, space: SearchSpace, demand: int, best: int = EXPECTED
 ) -> dict[int, Face]:
     """Make a face of each row whose verdict meets the demand, by index. None betters `best`."""
-    fit = space.fit
+    fit, camera = space.fit, space.frame.camera
     faces: dict[int, Face] = {}
     numbers, positions, matrices = _assess(
-        rows, rotations, best, space.narrowest, fit.typical_size, fit.turn_weights, space.situation
+        rows,
+        rotations,
+        best,
+        space.narrowest,
+        fit.typical_size,
+        fit.turn_weights,
+        space.situation,
+        bool(camera and camera.approximate),
     )
     for index, (face, own) in enumerate(zip(as_faces(rows), numbers.tolist(), strict=True)):
         verdict, *angles = own

@@ -44,16 +44,7 @@ def roll_of(face: Face) -> float:
 
 @lru_cache(maxsize=4)
 def _turned_camera(camera: Camera, turns: int) -> Camera:
-    for _ in range(turns):
-        terms = camera.coefficients
-        # The tangential, prism and tilt terms are vectors in the image, and turn with it.
-        for x, y in ((3, 2), (8, 10), (9, 11), (12, 13)) * (camera.model != "equidistant"):
-            if y < len(terms):
-                terms[x], terms[y] = -terms[y], terms[x]
-        centre = camera.height - 1 - camera.cy, camera.cx
-        size = camera.height, camera.width
-        camera = Camera(*size, camera.fy, camera.fx, *centre, terms.tolist(), model=camera.model)
-    return camera
+    return camera.turned(turns)
 
 
 class Upright:

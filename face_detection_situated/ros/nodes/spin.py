@@ -16,6 +16,7 @@ from rclpy.node import Node
 from rclpy.signals import SignalHandlerOptions
 from rclpy.timer import Timer
 
+from face_detection_situated.base.compiled import announce_compiling
 from face_detection_situated.base.errors import InputError
 from face_detection_situated.base.periodic import Periodic
 from face_detection_situated.base.processes import keep_freed_memory
@@ -71,6 +72,7 @@ class _Signals:
 def _ros() -> Iterator[SingleThreadedExecutor]:
     """Start ROS. A bad setting ends the process with one line."""
     exit_on_interrupt()
+    announce_compiling()
     cv2.setNumThreads(1)
     keep_freed_memory()
     rclpy.init(signal_handler_options=SignalHandlerOptions.NO)

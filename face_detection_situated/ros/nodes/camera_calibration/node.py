@@ -43,6 +43,7 @@ from face_detection_situated.ros.stream.transforms import MissingTransformError
 AUTHOR = "camera_calibration"
 GROUPS = (CalibratorSettings, Board, LensSettings, MountSettings, StreamSettings)
 UNUSED = {"camera_height", "camera_tilt", "camera_roll", "map_file", "place_file", "max_rate"}
+UNUSED |= {"camera_file", "fov"}
 KEEPING_VIEWS = {"output", "camera_name", "model", "max_wait", "max_depth_skew"}
 GUIDANCE_PERIOD = 0.09  # seconds
 
