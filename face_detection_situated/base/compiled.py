@@ -5,11 +5,11 @@ import pickle
 import sys
 from collections.abc import Callable
 from contextlib import suppress
-from functools import cache
+from functools import cache, partial
 from pathlib import Path
 from typing import Any, TextIO, TypeVar, cast
 
-import llvmlite
+import llvmlite.binding
 import numba
 import numba.extending
 from numba.core import event
@@ -67,6 +67,16 @@ class _CheckedFiles(IndexDataCacheFile):  # type: ignore[misc]
         super().save(key, (self._checksum(key, code), code))
 
 
+def _pack_source_away(library: Any) -> None:
+    """Keep a loaded kernel's LLVM module as bitcode, which is a tenth of its size.
+
+    It is needed only if another kernel that calls this one has to be compiled.
+    """
+    module, library._shared_module = library._shared_module, None
+    library._get_module_for_linking = partial(llvmlite.binding.parse_bitcode, module.as_bitcode())
+    module.close()
+
+
 class _Cache(FunctionCache):  # type: ignore[misc]
     """A cache whose faults cost a compilation, never the run."""
 
@@ -78,7 +88,9 @@ class _Cache(FunctionCache):  # type: ignore[misc]
         # Numba's own method first loads the whole compiler and SciPy's BLAS, which cost a third of
         # a second and 40 MB. Finished machine code needs only the runtime.
         rtsys.initialize(context)
-        return self._load_overload(signature, context)
+        if result := self._load_overload(signature, context):
+            _pack_source_away(result.library)
+        return result
 
     def save_overload(self, signature: Any, result: Any) -> None:
         with suppress(OSError):  # the disk is full or read-only

@@ -152,6 +152,8 @@ class Templates:
             return {}
         starts = np.array([track.predictions[-1] for track in self._tracks], np.float32)
         rows = _align(frame.colour, self._rows, self._patches, starts)
+        if not any(rows[:, SCORE].tolist()):
+            return {}
         if frame.camera:
             faces = detector.place(frame, rows, self._rotations)
         else:  # nothing to work out, and this is most of a frame's cost

@@ -65,3 +65,10 @@ def test_a_change_in_another_file_is_seen_even_if_the_disk_was_full(run, tmp_pat
         preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, room_for_the_index_alone)
     )
     assert [full, run(), run()] == [["6", "0"], ["6", "0"], ["6", "1"]]
+
+
+@pytest.mark.slow
+def test_a_loaded_kernel_can_be_a_part_of_a_new_one(run, tmp_path):
+    twice = "\nimport sys\nif sys.stdin.read(): print(kernel(lambda n: 2 * add(n))(3))"
+    (tmp_path / "main.py").write_text(KERNEL + twice)
+    assert [run(input=""), run(input="now")] == [["2", "0"], ["2", "1", "8"]]

@@ -1,5 +1,6 @@
 """A node's diagnostics and its log."""
 
+import inspect
 import re
 import time
 import traceback
@@ -49,6 +50,8 @@ class Health:
 
     def __init__(self, node: Node) -> None:
         self.node = node
+        # rclpy's logger does this too. The first time it takes 40 ms, which would hold up a frame.
+        inspect.stack(0)
         self._publisher = publisher(node, DIAGNOSTICS, DIAGNOSTICS_TOPIC, 10)
         self._conditions: dict[Key, _Problem] = {}
         self._events: dict[Key, _Problem] = {}
