@@ -30,7 +30,7 @@
   <exec_depend>vision_msgs</exec_depend>
   <exec_depend>visualization_msgs</exec_depend>
 
-  <!-- Numba, ONNX Runtime, rosbags and rosbags-image come from pip: see docs/guide/robot.md. -->
+  <!-- Numba, PyAV, deflate, ONNX Runtime, rosbags and rosbags-image come from pip: see docs/guide/robot.md. -->
   <exec_depend>python3-matplotlib</exec_depend>
   <exec_depend>python3-numpy</exec_depend>
   <exec_depend>python3-opencv</exec_depend>

@@ -131,7 +131,7 @@ def test_bad_paths_are_named(refused, folder, tmp_path):
     assert "holds no images" in refused("calibrate", tmp_path)
     assert "would overwrite" in refused("calibrate", folder, "--out", folder / "view0.JPG")
     shutil.copy(__file__, tmp_path / "text.mp4")
-    assert "not an image, a video or a bag" in refused("calibrate", tmp_path / "text.mp4")
+    assert "not an image or a video" in refused("calibrate", tmp_path / "text.mp4")
 
 
 def test_a_stereo_pairs_folder_is_not_taken_for_one_camera(refused, data):
