@@ -1,7 +1,7 @@
 """Rigid transforms as 4 x 4 matrices, and quaternions as x, y, z, w."""
 
 import math
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
 import cv2
 import numpy as np
@@ -11,6 +11,8 @@ from face_detection_situated.base.arrays import Doubles
 from face_detection_situated.base.errors import InputError
 
 Pose = Doubles
+Rows = list[list[float]]  # a pose. For one point plain Python is several times NumPy's speed
+Point = tuple[float, float, float]
 
 # Takes optical coordinates (z forward, x right) to a body frame's (x forward, z up).
 OPTICAL_TO_BODY = np.array([[0.0, 0, 1, 0], [-1, 0, 0, 0], [0, -1, 0, 0], [0, 0, 0, 1]])
@@ -42,6 +44,13 @@ def inverse(pose: Pose) -> Pose:
 def transform(pose: Pose, points: ArrayLike) -> Doubles:
     """Apply `pose` to one point or to rows of points."""
     return np.asarray(np.asarray(points) @ pose[:3, :3].T + pose[:3, 3])
+
+
+def transform_point(pose: Rows, point: Sequence[float]) -> Point:
+    """Apply `pose` to one point."""
+    (a, b, c, u), (d, e, f, v), (g, h, i, w), _ = pose
+    x, y, z = point
+    return a * x + b * y + c * z + u, d * x + e * y + f * z + v, g * x + h * y + i * z + w
 
 
 def from_quaternion(translation: Iterable[float], quaternion: Iterable[float]) -> Pose:

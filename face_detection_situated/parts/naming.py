@@ -14,9 +14,8 @@ from face_detection_situated.parts.identities import Identities, NamedTrack
 from face_detection_situated.parts.normalisation import four_parts, is_comparable
 from face_detection_situated.parts.pool import Pool
 from face_detection_situated.parts.recognizers import GallerySettings, Recognizer
+from face_detection_situated.search.frame import DEFAULT_INTERVAL
 from face_detection_situated.search.settings import Settings
-
-DEFAULT_INTERVAL = 1 / 30  # seconds between images that have no stamp
 
 # A look costs several frames' time, so looks are rationed: each image earns a share of one, or
 # more if images are few. Some can be saved up, but no image gets more than one.

@@ -17,6 +17,8 @@ from face_detection_situated.geometry.ground import Ground
 from face_detection_situated.geometry.poses import Pose, as_pose
 from face_detection_situated.mapping.room_map import RoomMap
 
+DEFAULT_INTERVAL = 1 / 30  # seconds between frames that have no stamp
+
 
 @dataclass(frozen=True, init=False, eq=False, repr=False)
 class Frame:

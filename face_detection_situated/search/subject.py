@@ -10,6 +10,7 @@ from face_detection_situated.base.arrays import Doubles
 from face_detection_situated.search.settings import Settings
 
 FACE_BELOW_CROWN = 0.12
+FACE_SIZE = 0.16  # metres: the square root of the area of a typical box round a face
 
 # (mean, standard deviation) in metres, for the small and the large type of adult.
 STATURES = ((1.50, 0.079), (1.78, 0.079))

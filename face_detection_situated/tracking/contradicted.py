@@ -7,7 +7,7 @@ import numpy as np
 
 from face_detection_situated.base.periodic import Periodic
 from face_detection_situated.detection.face import SURE, Face
-from face_detection_situated.geometry.poses import Pose, inverse
+from face_detection_situated.geometry.poses import Pose, Rows, inverse
 from face_detection_situated.search.frame import Frame
 from face_detection_situated.tracking.assignment import assign
 from face_detection_situated.tracking.own_motion import (
@@ -18,7 +18,7 @@ from face_detection_situated.tracking.own_motion import (
     own_motion,
     seen_before,
 )
-from face_detection_situated.tracking.track import Rows, Track, motion_costs
+from face_detection_situated.tracking.track import Track, motion_costs
 
 # In seconds.
 CHECK_PERIOD = 0.15  # between comparisons of images, which cost about a frame's time

@@ -107,7 +107,10 @@ class InputMonitor:
             return
         turns = quarter_turns(frame)
         faces = [f for f in faces if round(roll_of(f) + turns) % 4 == 0]  # not those who lie down
-        odd = [f for f in faces if f.unexpected and not f.contradicted and f.score >= SURE]
+        sure = [f for f in faces if not f.contradicted and f.score >= SURE]
+        odd = [f for f in sure if f.unexpected]
+        if 2 * len(odd) < len(sure):  # a wrong floor moves everybody, so these are pictures
+            odd = []
         heights = [
             float(frame.ground.height_of(face.position))
             for face in odd

@@ -5,8 +5,8 @@ import math
 import numpy as np
 
 from face_detection_situated.detection.face import Face
+from face_detection_situated.geometry.poses import Rows
 from face_detection_situated.search.positions import BEARING_ERROR, CENTRE_ERROR
-from face_detection_situated.tracking.track import Rows
 
 _UNMOVED = np.eye(4).tolist()
 

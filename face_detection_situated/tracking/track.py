@@ -8,10 +8,10 @@ import numpy as np
 
 from face_detection_situated.detection.face import Face
 from face_detection_situated.geometry.camera import Camera
+from face_detection_situated.geometry.poses import Point, Rows, transform_point
 from face_detection_situated.search.frame import Frame
 
 Pixel = tuple[float, float]
-Rows = list[list[float]]  # a pose. For so few numbers plain Python is several times NumPy's speed
 
 VELOCITY_MEMORY = 0.12  # seconds over which a velocity is averaged
 MIN_DEPTH = 0.05  # metres; a point that is nearer, or behind the camera, has no pixel
@@ -54,8 +54,7 @@ class Track:
         self._if_still: Pixel | None = None  # where the face is now if only the camera has moved
         self._point = None
         if pose and face.position is not None:
-            x, y, z = face.position.tolist()
-            self._point = [a * x + b * y + c * z + d for a, b, c, d in pose]
+            self._point = transform_point(pose, face.position.tolist())
 
     def predict(self, frame: Frame, pose: Rows | None, stamp: float) -> None:
         """Set `predictions` for this frame."""
@@ -137,10 +136,11 @@ def _nearest(faces: Sequence[Face], tracks: Sequence[Track]) -> list[list[int]]:
     return list(rows.tolist())
 
 
-def _pixel_of(point: list[float], pose: Rows, camera: Camera) -> Pixel | None:
+def _pixel_of(point: Point, pose: Rows, camera: Camera) -> Pixel | None:
     """Return where a point in the fixed frame shows, counted from the image's corner."""
-    u, v, w, _ = (at - row[3] for at, row in zip(point, pose, strict=True))
-    x, y, z, _ = (a * u + b * v + c * w for a, b, c, _ in zip(*pose, strict=True))
+    (a, b, c, x), (d, e, f, y), (g, h, i, z), _ = pose
+    u, v, w = point[0] - x, point[1] - y, point[2] - z
+    x, y, z = a * u + d * v + g * w, b * u + e * v + h * w, c * u + f * v + i * w
     if z <= MIN_DEPTH:
         return None
     if camera.is_pinhole:

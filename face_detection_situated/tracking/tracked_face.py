@@ -4,9 +4,10 @@ import math
 
 from face_detection_situated.base.arrays import Floats
 from face_detection_situated.detection.face import Face
+from face_detection_situated.geometry.poses import Rows
 from face_detection_situated.tracking.persons import Person
 from face_detection_situated.tracking.position_filter import PositionFilter
-from face_detection_situated.tracking.track import Rows, Track
+from face_detection_situated.tracking.track import Track
 
 # Confirming a doubtful face. Its sightings add up their log odds, each less those of the lowest
 # score and this margin, until they are worth one sure sighting.

@@ -8,7 +8,8 @@ from face_detection_situated.base.periodic import Periodic
 from face_detection_situated.detection.candidates import apart_from
 from face_detection_situated.detection.detector import Detector
 from face_detection_situated.detection.face import Face
-from face_detection_situated.search.frame import Frame
+from face_detection_situated.geometry.poses import Rows
+from face_detection_situated.search.frame import DEFAULT_INTERVAL, Frame
 from face_detection_situated.tracking.appearance import AppearanceNetwork
 from face_detection_situated.tracking.confirmation import confirm
 from face_detection_situated.tracking.contradicted import ContradictedFaces
@@ -20,11 +21,10 @@ from face_detection_situated.tracking.own_motion import Motion
 from face_detection_situated.tracking.persons import Persons
 from face_detection_situated.tracking.planner import Planner, known_faces
 from face_detection_situated.tracking.templates import Templates
-from face_detection_situated.tracking.track import Rows, Track
+from face_detection_situated.tracking.track import Track
 from face_detection_situated.tracking.tracked_face import TrackedFace
 
 # In seconds.
-DEFAULT_INTERVAL = 1 / 30
 MAX_INTERVAL = 2.0  # a camera as slow as this still keeps its ids from frame to frame
 REWIND = 0.2  # a stamp this far back means that time has restarted
 ROOM_CHECK_PERIOD, EXPIRY_PERIOD = 0.5, 0.5

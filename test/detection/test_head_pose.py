@@ -10,7 +10,7 @@ from scipy.spatial.transform import Rotation
 
 from face_detection_situated import Detector, Face, Frame, Tracker
 from face_detection_situated.detection.face import HeadPose
-from face_detection_situated.detection.head_pose import angles_of, rotation_of
+from face_detection_situated.detection.head_pose import angles_of, orient, rotation_of
 from face_detection_situated.evaluation.data import is_held_out
 from face_detection_situated.evaluation.portraits import records
 from face_detection_situated.formats.image_file import read_image
@@ -33,6 +33,17 @@ def test_the_angles_have_the_order_of_aflw2000(yaw, pitch, roll):
     rotation = Rotation.from_euler("XYZ", (-pitch, yaw, roll), degrees=True).as_matrix()
     assert rotation_of(HeadPose(yaw, pitch, roll)) == pytest.approx(rotation, abs=1e-9)
     assert angles_of(rotation) == pytest.approx((yaw, pitch, roll), abs=1e-6)
+
+
+@given(
+    st.floats(-80, 80), st.floats(-80, 80), st.floats(-179, 179), st.floats(0, 1.3), st.floats(0, 7)
+)
+def test_the_orientation_is_the_pose_carried_to_the_faces_ray(yaw, pitch, roll, aside, bearing):
+    seen, found = rotation_of(HeadPose(yaw, pitch, roll)), np.empty((3, 3))
+    to_ray = Rotation.from_rotvec(aside * np.array([np.cos(bearing), np.sin(bearing), 0]))
+    orient.py_func(seen, to_ray.apply((0, 0, 2.5)), found)
+    right, down, back = (to_ray.as_matrix() @ seen).T
+    assert found == pytest.approx(np.column_stack([-back, right, -down]), abs=1e-9)
 
 
 @pytest.mark.parametrize("model", ["builtin", "convolutional"])

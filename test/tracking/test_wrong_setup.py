@@ -70,6 +70,16 @@ def test_without_depth_the_faces_themselves_accuse_the_floor(detector, shots):
     assert face_of(faces, taken).unexpected and "a face is" in tracker.doubts["floor"]
 
 
+def test_a_photo_on_a_desk_among_people_does_not_accuse_the_floor(detector):
+    taken = shot(
+        [person(3, 0.9, 1.7), person(3, 0, 1.6), person(1.2, -0.4, 0.68, 0.055)], CAMERA, EYE, tilt=TILT
+    )
+    tracker = Tracker(detector)
+    for step in range(20):
+        faces = tracker.update(changed(taken.frame, depth=None, stamp=step / 10))
+    assert face_of(faces, taken, 2).unexpected and not tracker.doubts
+
+
 def test_a_small_photo_that_fills_the_view_does_not_discredit_the_depth(detector, shots):
     tracker, frame = Tracker(detector), shots[0].frame
     assert not tracker.update(changed(frame, depth=np.full_like(frame.depth, 0.5), ground=None))

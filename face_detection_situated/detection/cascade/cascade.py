@@ -28,7 +28,7 @@ from face_detection_situated.detection.schedule import ScanSchedule
 from face_detection_situated.search.constraints import EXPECTED, UNEXPECTED
 from face_detection_situated.search.ranking import Ranking
 from face_detection_situated.search.space import SearchSpace
-from face_detection_situated.search.subject import BoxFit
+from face_detection_situated.search.subject import FACE_SIZE, BoxFit
 
 PROPOSAL_THRESHOLD = float(FITTED["proposal_threshold"])
 TURN_WEIGHTS = tuple(read_weights("head_turn")["weights"].tolist())
@@ -75,7 +75,7 @@ class Cascade:
     """The stages with their buffers. One thread may use it at a time."""
 
     # Every network draws YuNet's box: 0.10 to 0.17 m wide, and down to 0.08 m in profile.
-    fit = BoxFit(narrowest=0.66, widest=1.2, typical_size=0.16, turn_weights=TURN_WEIGHTS)
+    fit = BoxFit(narrowest=0.66, widest=1.2, typical_size=FACE_SIZE, turn_weights=TURN_WEIGHTS)
     repeats, sure_score = True, SURE
 
     def __init__(

@@ -17,7 +17,7 @@ from face_detection_situated.geometry.camera import to_grey
 from face_detection_situated.search.constraints import EXPECTED, FAR, NEAR
 from face_detection_situated.search.ranking import Order, Ranking
 from face_detection_situated.search.space import SearchSpace
-from face_detection_situated.search.subject import BoxFit
+from face_detection_situated.search.subject import FACE_SIZE, BoxFit
 
 # Under 1: a face answers on the levels beside its own too, and the search of a hit's neighbourhood
 # ignores the constraints. So the search starts from fewer sizes than a face's final box may have.
@@ -80,7 +80,7 @@ class WindowModel:
     """
 
     # A window spans about 0.95 of the head's breadth.
-    fit = BoxFit(narrowest=0.79, widest=1.16, typical_size=0.16)
+    fit = BoxFit(narrowest=0.79, widest=1.16, typical_size=FACE_SIZE)
     repeats = False
     sure_score = 0.0  # a face is yielded as soon as enough windows confirm it, and scores no more
 

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Sequence
 
+from face_detection_situated.geometry.poses import transform_point
 from face_detection_situated.motion.following.neck import Neck, reach
 from face_detection_situated.motion.following.surroundings import Surroundings, Target
 from face_detection_situated.motion.servo import Goal
@@ -43,9 +44,9 @@ class Aimer:
     def _angles(self, target: Target, time: float, now: float, pan: float) -> list[float] | None:
         coasting = now - target.stamp < COAST
         age = time - target.stamp if coasting else COAST
-        x, y, z = (p + v * age for p, v in zip(target.position, target.velocity, strict=True))
-        rows = self._world.pose(self._mount, self._world.settings.fixed_frame, time)[:3].tolist()
-        point = [a * x + b * y + c * z + d for a, b, c, d in rows]
+        place = [p + v * age for p, v in zip(target.position, target.velocity, strict=True)]
+        pose = self._world.pose(self._mount, self._world.settings.fixed_frame, time)
+        point = transform_point(pose.tolist(), place)
         return self._neck.aim(point, pan) if math.dist(point, self._pivot) > MIN_DISTANCE else None
 
 

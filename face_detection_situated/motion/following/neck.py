@@ -7,12 +7,16 @@ import numpy as np
 
 from face_detection_situated.base.arrays import Doubles
 from face_detection_situated.base.errors import InputError
-from face_detection_situated.geometry.poses import Pose, inverse, transform
+from face_detection_situated.geometry.poses import (
+    Point,
+    Pose,
+    Rows,
+    inverse,
+    transform,
+    transform_point,
+)
 from face_detection_situated.motion.head import MAX_CAMERA_PITCH
 from face_detection_situated.motion.joints import LIMIT_MARGIN, Joint
-
-Point = tuple[float, float, float]
-_Rows = list[list[float]]  # a pose as plain numbers, which for one point is faster than NumPy
 
 PASSES = 2  # one is exact if the axes are square to each other
 MAX_AXES_SKEW = math.radians(20)  # from a right angle
@@ -34,12 +38,10 @@ def _axis_frame(pose: Pose, joint: Joint, angle: float) -> Pose:
     return frame @ _about_z(-angle)
 
 
-def _moved(rows: _Rows, point: Sequence[float], angle: float = 0.0) -> Point:
+def _moved(pose: Rows, point: Sequence[float], angle: float) -> Point:
     """Turn a point about z, and then apply a pose."""
-    cos, sin = math.cos(angle), math.sin(angle)
-    x, y, z = cos * point[0] - sin * point[1], sin * point[0] + cos * point[1], point[2]
-    (a, b, c, u), (d, e, f, v), (g, h, i, w), _ = rows
-    return a * x + b * y + c * z + u, d * x + e * y + f * z + v, g * x + h * y + i * z + w
+    (x, y, z), cos, sin = point, math.cos(angle), math.sin(angle)
+    return transform_point(pose, (cos * x - sin * y, sin * x + cos * y, z))
 
 
 def _turn_onto(ray: Sequence[Sequence[float]], point: Point) -> float:
@@ -103,9 +105,9 @@ class Neck:
         if abs(self.camera_at(self._level)[2, 2]) > math.sin(MAX_CAMERA_PITCH):
             raise InputError("the camera looks up or down, or its frame is not an optical frame")
         self._ray = transform(self._camera, [np.zeros(3), centre]).tolist()
-        self._to_pan: _Rows = inverse(self.pan_frame).tolist()
-        self._to_tilt: _Rows = inverse(self._tilt_frame).tolist()
-        self._from_tilt: _Rows = self._tilt_frame.tolist()
+        self._to_pan: Rows = inverse(self.pan_frame).tolist()
+        self._to_tilt: Rows = inverse(self._tilt_frame).tolist()
+        self._from_tilt: Rows = self._tilt_frame.tolist()
 
     def camera_at(self, tilt: float, pan: float = 0.0) -> Pose:
         """Return the optical frame's pose in `pan_frame`."""
@@ -113,7 +115,7 @@ class Neck:
 
     def aim(self, point: Sequence[float], pan_now: float) -> list[float]:
         """Return the angles that centre a point in the mount's frame. They may be out of reach."""
-        target, tilt = _moved(self._to_pan, point), self._level
+        target, tilt = transform_point(self._to_pan, point), self._level
         for _ in range(PASSES):
             pan = _turn_onto([_moved(self._from_tilt, end, tilt) for end in self._ray], target)
             if len(self.joints) == 1:

@@ -10,10 +10,10 @@ from face_detection_situated.base.errors import InputError
 from face_detection_situated.base.periodic import Periodic
 from face_detection_situated.detection.face import Face
 from face_detection_situated.geometry.camera import Camera
-from face_detection_situated.geometry.poses import OPTICAL_TO_BODY, Pose, transform
+from face_detection_situated.geometry.poses import OPTICAL_TO_BODY, Point, Pose, transform
 from face_detection_situated.mapping.room_map import RoomMap
 from face_detection_situated.motion.errors import MotionError
-from face_detection_situated.motion.following.neck import Neck, Point
+from face_detection_situated.motion.following.neck import Neck
 from face_detection_situated.motion.following.settings import FollowerSettings
 from face_detection_situated.motion.head_state import Clocks, HeadState
 from face_detection_situated.motion.joints import Joint
@@ -54,11 +54,6 @@ def _target(face: Face, stamp: float) -> Target | None:
         return None
     velocity = (u, v, w) if math.hypot(u, v, w) < MAX_WALKING_SPEED else STILL
     return Target((x, y, z), velocity, stamp, face.person or face.id or "")
-
-
-def _repeats(new: Target, old: Target | None) -> bool:
-    """Return whether a moving face is just where it was, as the attended one is while missed."""
-    return old is not None and new.position == old.position and new.velocity != STILL
 
 
 def _labels(face: Face) -> list[str]:
@@ -103,8 +98,7 @@ class Surroundings(HeadState[FollowerSettings]):
         self.faces_stamp, wanted = stamp, self.settings.person.casefold()
         chosen = (face for face in faces if not wanted or wanted in _labels(face))
         target = next(filter(None, (_target(face, stamp) for face in chosen)), None)
-        if target and not _repeats(target, self.person):
-            self.person = target
+        self.person = target or self.person
 
     def meet(self, frame: str, faces: Sequence[Face], now: Clocks) -> None:
         """Take everybody in one image: remember that they exist, and where they were."""

@@ -18,13 +18,13 @@ from face_detection_situated.geometry.poses import (
 from face_detection_situated.ros.messages.cdr import Writer
 from face_detection_situated.ros.messages.definitions import LANDMARK_SLOTS, SLOT_COUNT
 from face_detection_situated.ros.messages.headers import Message
+from face_detection_situated.search.subject import FACE_SIZE
 
 IDS = "hri_msgs/msg/IdsList"
 REGION = "hri_msgs/msg/NormalizedRegionOfInterest2D"
 FACIAL_LANDMARKS = "hri_msgs/msg/FacialLandmarks"
 MATCH = "hri_msgs/msg/IdsMatch"
 
-FACE_SIZE = 0.16  # metres: the square root of the area of a typical box
 MATCH_CONFIDENCE = 0.9
 _PERSON, _FACE = 1, 2  # the kinds of id in an `IdsMatch`
 _GAZE = (0.0, 0.0, 0.0, *to_quaternion(OPTICAL_TO_BODY))  # in the face's frame

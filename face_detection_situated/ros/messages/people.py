@@ -13,7 +13,7 @@ from face_detection_situated.ros.messages.detections import (
     read_pose,
     write_head_box,
 )
-from face_detection_situated.ros.messages.headers import Message
+from face_detection_situated.ros.messages.headers import Message, nanoseconds
 
 TRACKS_TOPIC, PEOPLE_TOPIC, ATTENDED_TOPIC = "faces/tracks", "faces/people", "faces/attended"
 FACE, NAME, LOOKING, VELOCITY, HEAD_POSE, FACE_ID = RESULTS = range(6)  # of each detection
@@ -21,13 +21,16 @@ FACE, NAME, LOOKING, VELOCITY, HEAD_POSE, FACE_ID = RESULTS = range(6)  # of eac
 _NO_VECTOR, _AFTER_VECTOR = NOWHERE[:3], NOWHERE[3:]
 
 
-def people_message(header: Message, faces: Sequence[Face]) -> bytes:
-    """Return a detection for each face, under its person's id, with the results `RESULTS`."""
+def people_message(header: Message, faces: Sequence[Face], seen: Message = None) -> bytes:
+    """Return a detection for each face, under its person's id, with the results `RESULTS`.
+
+    Faces from an earlier image keep the header with which they were `seen`.
+    """
     out = Writer().header(header).count(len(faces))
     for face in faces:
         placed = pose_numbers(face)
         velocity = _NO_VECTOR if face.velocity is None else face.velocity.tolist()
-        out.header(header).count(len(RESULTS))
+        out.header(seen or header).count(len(RESULTS))
         out.text("face").numbers("d", face.score, *placed)
         out.text(face.name or "").numbers("d", max(face.similarity, 0.0), *placed)
         out.text("looking").numbers("d", bool(face.looking), *NOWHERE)
@@ -44,9 +47,11 @@ def _vector(result: Message) -> tuple[float, float, float] | None:
 
 
 def people_from_message(message: Message) -> list[Face]:
-    """Undo `people_message`. The faces have no box and no landmarks."""
+    """Return the faces that the message's own image shows. They have no box and no landmarks."""
     faces = []
     for detection in message.detections:
+        if nanoseconds(detection) != nanoseconds(message):
+            continue
         results = detection.results
         face = Face((0, 0, 0, 0), 0, np.empty((0, 2)), id=results[FACE_ID].hypothesis.class_id)
         read_pose(face, results[FACE])

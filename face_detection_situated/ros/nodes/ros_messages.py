@@ -7,6 +7,8 @@ from typing import Any
 
 from face_detection_situated.ros.messages.headers import Message
 
+STRING = "std_msgs/msg/String"
+
 
 @cache
 def message_type(kind: str) -> Any:

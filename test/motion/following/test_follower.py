@@ -50,10 +50,9 @@ def face(position, velocity, **labels):
     return Face((0, 0, 0, 0), 1, None, np.array(position), velocity=np.array(velocity), **labels)
 
 
-def test_a_repeated_sighting_is_not_a_new_one_and_nonsense_is_none():
+def test_a_place_or_a_speed_that_is_nonsense_is_not_taken():
     robot = ModelRobot()
-    for stamp in (1, 2):
-        robot.world.add_people(stamp, "odom", [face((2, 0, 1), (0, 1, 0))], robot.now)
+    robot.world.add_people(1, "odom", [face((2, 0, 1), (0, 1, 0))], robot.now)
     for position in ((math.nan, 0, 1), (1e300, 0, 1)):
         robot.world.add_people(3, "odom", [face(position, (0, 0, 0))], robot.now)
     assert robot.world.person == Target((2, 0, 1), (0, 1, 0), 1)

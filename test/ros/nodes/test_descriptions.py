@@ -76,7 +76,9 @@ def test_a_launch_file_gives_real_nodes_valid_parameters_and_real_topics(name, f
             assert {key.removeprefix("/**/") for key in sections} <= GROUPS.keys()
             values |= sections.get(f"/**/{held}", {}).get("ros__parameters", {})
         known = {field.name for field in fields(held)}
-        assert values.keys() <= known | {"use_sim_time", "floor_frame", "autostart"}
+        if node.executable == "faces_with_follower":  # a launch file sets it for the whole process
+            known.add("autostart")
+        assert values.keys() <= known | {"use_sim_time", "floor_frame"}
         for group in GROUPS[held]:
             group.pick(values)
         assert all(f'"{topic.lstrip("/")}"' in sources for topic in node.remaps)

@@ -14,15 +14,16 @@ from benchmarks.live_robot import TOPICS, LiveRobot
 from face_detection_situated.geometry.poses import from_quaternion
 from face_detection_situated.ros.messages import humans
 from face_detection_situated.ros.messages.detections import DETECTIONS_3D
+from face_detection_situated.ros.messages.headers import seconds
 from face_detection_situated.ros.messages.people import people_from_message
 from face_detection_situated.ros.nodes.inputs import LATCHED
-from face_detection_situated.ros.nodes.ros_messages import make, message_type
+from face_detection_situated.ros.nodes.ros_messages import STRING, make, message_type
 from face_detection_situated.ros.stream.transforms import TF_MESSAGE
 from face_detection_situated.simulation.rendering.robot_topics import IMAGE_TOPIC, robot_messages
 
 HERE, THERE = (shot([person(x, y, 1.35)], SMALL).frame for x, y in ((1, 0.1), (1.2, -0.3)))
 EMPTY = shot([], SMALL).frame
-STRING, PERSONS = "std_msgs/msg/String", "/humans/persons"
+PERSONS = "/humans/persons"
 
 
 @pytest.fixture
@@ -92,7 +93,12 @@ def test_a_person_arrives_is_named_leaves_and_returns(robot, fetched, tmp_path, 
         t.child_frame_id for m in robot.heard["/tf"] for t in m.transforms
     }
 
-    robot.wait(EMPTY, lambda: not (attended(robot) or robot.last(f"{PERSONS}/tracked").ids))
+    robot.wait(EMPTY, lambda: not robot.last("/faces/attended").detections)
+    *_, held = (message for message in robot.heard["/faces/attended"] if message.detections)
+    *_, seen = (message for message in robot.heard["/faces/people"] if message.detections)
+    assert seconds(held) > seconds(held.detections[0]) == seconds(seen)
+    assert not people_from_message(held) and held.detections[0].id == first.person
+    robot.wait(EMPTY, lambda: not robot.last(f"{PERSONS}/tracked").ids)
     robot.wait(EMPTY, lambda: said() == ["", "Grace", False])
     assert robot.last(f"{PERSONS}/known").ids == [first.person]
     for _ in range(5):

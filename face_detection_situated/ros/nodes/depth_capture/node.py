@@ -25,6 +25,7 @@ from face_detection_situated.ros.nodes.head.waiting import clocks, patiently
 from face_detection_situated.ros.nodes.health import Health
 from face_detection_situated.ros.nodes.inputs import LATCHED, Input, camera_inputs
 from face_detection_situated.ros.nodes.parameters import Values, bind_parameters
+from face_detection_situated.ros.nodes.ros_messages import STRING
 from face_detection_situated.ros.nodes.spin import spin, steady_timer
 from face_detection_situated.ros.stream.camera_stream import CameraStream
 from face_detection_situated.ros.stream.settings import StreamSettings
@@ -39,7 +40,7 @@ _ROBOT_TOPICS = {
     "odom": "nav_msgs/msg/Odometry",
     "joint_states": "sensor_msgs/msg/JointState",
     "scan": "sensor_msgs/msg/LaserScan",
-    "robot_description": "std_msgs/msg/String",
+    "robot_description": STRING,
 }
 
 

@@ -28,6 +28,7 @@ from face_detection_situated.ros.nodes.head.waiting import Pause, clocks, patien
 from face_detection_situated.ros.nodes.health import Health
 from face_detection_situated.ros.nodes.inputs import LATCHED, Input
 from face_detection_situated.ros.nodes.parameters import Values, bind_parameters
+from face_detection_situated.ros.nodes.ros_messages import STRING
 from face_detection_situated.ros.nodes.spin import FrameDriven, serve, spin_on_frames, steady_timer
 
 REPORT_PERIOD = 1.0  # seconds
@@ -68,7 +69,7 @@ class FaceFollower(Node):  # type: ignore[misc]
         self._head = HEADS[settings.head_interface](self, settings) if settings.joints else None
         self._rivals = Rivals(self, settings, self._head) if self._head else None
         self.topics = FollowerTopics(self._health, self._world, subscribe=subscribe)
-        self._state = publisher(self, "std_msgs/msg/String", "~/state", LATCHED)
+        self._state = publisher(self, STRING, "~/state", LATCHED)
         read_clock(self)
         steady_timer(self, REPORT_PERIOD, self._report)
         for mode in (*Mode, None):

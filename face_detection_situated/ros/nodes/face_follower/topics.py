@@ -25,6 +25,7 @@ from face_detection_situated.ros.nodes.endpoints import read_clock
 from face_detection_situated.ros.nodes.head.waiting import clocks
 from face_detection_situated.ros.nodes.health import Health
 from face_detection_situated.ros.nodes.inputs import Input, is_remapped, tf_inputs
+from face_detection_situated.ros.nodes.ros_messages import STRING
 from face_detection_situated.ros.stream.transforms import MissingTransformError, TransformBuffer
 
 JOINT_STATE = "sensor_msgs/msg/JointState"
@@ -68,7 +69,7 @@ class FollowerTopics:
             info = info_topic(self._node.resolve_topic_name("image"))
         self._seldom = [
             self._latest(info, CAMERA_INFO, self._receive_info),
-            self._latest("robot_description", "std_msgs/msg/String", self._receive_description),
+            self._latest("robot_description", STRING, self._receive_description),
             self._latest(ROOM_TOPIC, POINT_CLOUD, self._receive_room),
         ]
         self._info = self._seldom[0]

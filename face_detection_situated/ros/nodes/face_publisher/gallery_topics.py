@@ -11,8 +11,8 @@ from face_detection_situated.ros.messages.cdr import Writer, deserialise
 from face_detection_situated.ros.nodes.endpoints import polled_subscription, publisher
 from face_detection_situated.ros.nodes.face_publisher.names import LiveGallery
 from face_detection_situated.ros.nodes.rclpy_internals import take
+from face_detection_situated.ros.nodes.ros_messages import STRING
 
-STRING = "std_msgs/msg/String"
 QUEUE = 10
 
 

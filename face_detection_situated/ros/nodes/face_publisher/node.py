@@ -62,7 +62,7 @@ class FacePublisher(Node):  # type: ignore[misc]
         self._persons: Persons | None = None
         self._attention = Attention()
         self._attended: Face | None = None
-        self._placed_attended: tuple[str, Face] | None = None
+        self._placed_attended: tuple[Message, Face] | None = None
         bind_parameters(self, [PublisherSettings], self._apply)
         self._fixed = publisher(self, DETECTIONS_3D, "faces/fixed", 10)
         self._people = publisher(self, DETECTIONS_3D, PEOPLE_TOPIC, 10)
@@ -203,15 +203,16 @@ class FacePublisher(Node):  # type: ignore[misc]
     def _send_people(
         self, header: Message, placed: dict[Face, Face], detections: Detections
     ) -> None:
-        """Publish everybody, and the attended person: at their last place if they are missed."""
+        """Publish everybody, and the attended person: as last seen, if they are missed."""
         if detections.attended in placed:
-            self._placed_attended = header.frame_id, placed[detections.attended]
+            self._placed_attended = header, placed[detections.attended]
         if self._people.get_subscription_count():
             self._people.publish(people_message(header, [*placed.values()]))
         if self._attended_output.get_subscription_count():
-            frame, face = self._placed_attended or ("", None)
-            attended = [face] if detections.attended and face and frame == header.frame_id else []
-            self._attended_output.publish(people_message(header, attended))
+            seen, face = self._placed_attended or (header, None)
+            held = detections.attended and seen.frame_id == header.frame_id
+            attended = [face] if face and held else []
+            self._attended_output.publish(people_message(header, attended, seen))
 
     def _follow(self) -> None:
         self._gallery.follow()

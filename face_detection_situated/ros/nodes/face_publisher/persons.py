@@ -15,13 +15,13 @@ from face_detection_situated.ros.messages.headers import Message, seconds
 from face_detection_situated.ros.nodes.detections import Detections
 from face_detection_situated.ros.nodes.endpoints import publisher
 from face_detection_situated.ros.nodes.inputs import LATCHED, SILENCE
+from face_detection_situated.ros.nodes.ros_messages import STRING
 
 MAX_PERSONS = 100
 REPEAT_PERIOD = 0.5  # seconds between sendings of what is not latched and has not changed
-_STRING = "std_msgs/msg/String"
 TOPICS = {
-    "face_id": (_STRING, LATCHED),
-    "name": (_STRING, LATCHED),
+    "face_id": (STRING, LATCHED),
+    "name": (STRING, LATCHED),
     "anonymous": ("std_msgs/msg/Bool", LATCHED),
     "location_confidence": ("std_msgs/msg/Float32", 1),
 }

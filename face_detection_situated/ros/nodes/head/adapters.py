@@ -16,6 +16,7 @@ from face_detection_situated.motion.errors import HeadLostError
 from face_detection_situated.motion.settings import HeadSettings
 from face_detection_situated.ros.messages.cdr import LITTLE_ENDIAN, Writer
 from face_detection_situated.ros.nodes.endpoints import publisher
+from face_detection_situated.ros.nodes.ros_messages import STRING
 
 HOLD_SECONDS = 0.2  # for the head to return to where it was last measured
 STREAM_PERIOD = 0.05  # seconds
@@ -23,7 +24,7 @@ GOAL_PERIOD = 0.2  # a server lists every recent goal in each status, so goals a
 OVERLAP = 0.05  # seconds by which a streamed point outlasts its period, lest the next be late
 MAX_REFUSALS = 3  # goals in a row; Stretch's driver refuses one that comes just after another
 REMEMBERED = 100  # commands, to know them when they are heard again
-CLAIM = "std_msgs/msg/String"
+CLAIM = STRING
 
 
 def claim_topic(settings: HeadSettings) -> str:
