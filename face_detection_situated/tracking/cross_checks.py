@@ -86,6 +86,11 @@ def is_parallel(stated: Ground, fitted: Ground) -> bool:
     return _angle(stated, fitted) < MAX_ANGLE_GAP
 
 
+def is_above(stated: Ground, fitted: Ground) -> bool:
+    """Return whether a fitted plane is clearly nearer than the floor, as a table is."""
+    return fitted.height < stated.height - MAX_HEIGHT_GAP
+
+
 def floor_problem(stated: Ground, fitted: Ground) -> str | None:
     """Return how the floor that was given differs from the one in the depth, if it does."""
     gap = abs(stated.height - fitted.height)

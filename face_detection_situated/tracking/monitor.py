@@ -15,6 +15,7 @@ from face_detection_situated.tracking.cross_checks import (
     DepthSample,
     floor_in_any_unit,
     floor_problem,
+    is_above,
     is_parallel,
 )
 from face_detection_situated.tracking.depth_unit import DepthUnitCheck
@@ -43,6 +44,7 @@ class InputMonitor:
         self._depth_check, self._floor_fit = Periodic(DEPTH_PERIOD), Periodic(FIT_PERIOD)
         self._roll_check = Periodic(ROLL_PERIOD)
         self._now, self._odd_frames = 0.0, 0
+        self._floor_was_seen = False  # in the depth, where it is said to be
 
     @property
     def warnings(self) -> dict[str, str]:
@@ -81,13 +83,15 @@ class InputMonitor:
             self._unit.add_floor(None)
         elif sample.shows(ground):
             self._unit.add_floor(None if ground.fitted else 1)
+            self._floor_was_seen |= not ground.fitted
         elif self._floor_fit.due(self._now):
             seen = floor_in_any_unit(depth, camera, ground, sample)
             problem, factor = floor_problem(ground, seen) if seen else None, None
             if seen and ground.height and not ground.fitted and is_parallel(ground, seen):
                 factor = seen.height / ground.height if problem else 1
             self._unit.add_floor(factor)
-            if "depth" not in self.warnings:
+            is_furniture = seen and self._floor_was_seen and is_above(ground, seen)
+            if "depth" not in self.warnings and not is_furniture:
                 self._suspect("floor", problem)
 
     def weigh_depth(

@@ -80,6 +80,15 @@ def test_a_photo_on_a_desk_among_people_does_not_accuse_the_floor(detector):
     assert face_of(faces, taken, 2).unexpected and not tracker.doubts
 
 
+@pytest.mark.parametrize("floor_first", [True, False])
+def test_a_table_that_hides_a_floor_seen_before_does_not_accuse_it(detector, floor_first):
+    tracker, room = Tracker(detector), shot([], CAMERA, EYE, tilt=0.5).frame
+    over_table = changed(room, depth=shot([], CAMERA, (0, 0, 0.8), tilt=0.5).frame.depth)
+    for step in range(20):
+        tracker.update(changed(room if floor_first and step < 5 else over_table, stamp=step / 10))
+    assert ("floor" in tracker.doubts) != floor_first
+
+
 def test_a_small_photo_that_fills_the_view_does_not_discredit_the_depth(detector, shots):
     tracker, frame = Tracker(detector), shots[0].frame
     assert not tracker.update(changed(frame, depth=np.full_like(frame.depth, 0.5), ground=None))
