@@ -6,18 +6,19 @@ import av
 import numpy as np
 
 RATE = 10
+FINE = {"qmin": "2", "qmax": "2"}
+QUALITY = {"libx264": {}, "libvpx": FINE | {"crf": "2"}}
 
 
 def write_clip(path, images, times=None, *, codec="libx264", prepare=None, sound=0, **options):
     """Write images, at these times in seconds, with so many seconds of sound."""
     with av.open(str(path), "w", options=options) as container:
-        stream = container.add_stream(
-            codec, RATE, {} if codec == "libx264" else {"qmin": "2", "qmax": "2", "crf": "2"}
-        )
-        stream.height, stream.width = images[0].shape[:2]
-        stream.pix_fmt = "yuvj420p" if codec == "mjpeg" else "yuv420p"
+        stream = container.add_stream(codec, RATE, dict(QUALITY.get(codec, FINE)))
+        encoder = stream.codec_context
+        encoder.height, encoder.width = images[0].shape[:2]
+        encoder.pix_fmt = "yuvj420p" if codec == "mjpeg" else "yuv420p"
         tick = Fraction(1, 1000 if times else RATE)
-        stream.codec_context.time_base = tick
+        encoder.time_base = tick
         if prepare:
             prepare(stream)
         if sound:

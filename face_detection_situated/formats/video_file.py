@@ -15,6 +15,7 @@ from face_detection_situated.geometry.camera import MAX_PIXELS, check_image_size
 
 USUAL_RATE = 30.0  # frames a second, where none is stated
 MICROSECONDS = 1e6  # FFmpeg's unit for a whole file
+_LENIENT_PYAV = 19  # the first to accept a title that is not UTF-8 without being told to
 # In seconds.
 RESTART = 1.0  # a time this far back starts another recording that was joined to the first
 SHORTFALL = 0.25  # by which a whole file may end before its stated length
@@ -66,9 +67,11 @@ class VideoFile:
         import av  # noqa: PLC0415 - large, and not needed for images
 
         unreadable = f"{self.path} is not an image or a video that can be decoded"
+        is_strict = int(av.__version__.partition(".")[0]) < _LENIENT_PYAV
+        options: dict[str, Any] = {"metadata_errors": "ignore"} if is_strict else {}
         try:
             # A relative name with a colon would be taken for an address.
-            container = av.open(str(self.path.absolute()), metadata_errors="ignore")
+            container = av.open(str(self.path.absolute()), **options)
         except (FileNotFoundError, PermissionError, IsADirectoryError) as error:
             raise InputError(f"cannot read {self.path}: {error.strerror}") from error
         except av.FFmpegError as error:
@@ -111,17 +114,18 @@ class VideoFile:
         count, damaged, reached = 0, 0, 0.0
         with self._open() as container:
             stream = container.streams.best("video")
-            if stream.width and stream.height:
-                check_image_size(stream.width, stream.height)
-            stream.codec_context.options = {"max_pixels": str(MAX_PIXELS)}
-            stream.thread_type = "AUTO"
+            decoder = stream.codec_context
+            if decoder.width and decoder.height:
+                check_image_size(decoder.width, decoder.height)
+            decoder.options = {"max_pixels": str(MAX_PIXELS)}
+            decoder.thread_type = "AUTO"
             for packet in itertools.chain(_packets(container), [None]):
                 if packet is not None:
                     reached = max(reached, _end_of(packet))  # the sound may outlast the pictures
                     if packet.stream is not stream or not packet.size:
                         continue
                 try:
-                    frames = stream.codec_context.decode(packet)
+                    frames = decoder.decode(packet)
                 except av.FFmpegError:
                     damaged += 1
                     continue

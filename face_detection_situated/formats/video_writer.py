@@ -45,8 +45,9 @@ class VideoWriter:
         self._stream = container.add_stream(encoding.codec, self._rate, dict(encoding.options))
         # An AVI has a slot for each tick, so its ticks are whole frames.
         self._tick = 1 / self._rate if encoding.container == "avi" else TICK
-        self._stream.time_base = self._stream.codec_context.time_base = self._tick
-        self._stream.pix_fmt = encoding.pixels
+        self._encoder = self._stream.codec_context
+        self._stream.time_base = self._encoder.time_base = self._tick
+        self._encoder.pix_fmt = encoding.pixels
         self._converter = VideoReformatter()
         self._start, self._last = 0.0, -1
         self.count = 0
@@ -55,12 +56,12 @@ class VideoWriter:
         """Add an image at its time in seconds, or else at the video's rate."""
         import av  # noqa: PLC0415
 
-        stream, stamp = self._stream, float(self.count / self._rate) if stamp is None else stamp
+        encoder, stamp = self._encoder, float(self.count / self._rate) if stamp is None else stamp
         if not self.count:
             self._start = stamp
-            stream.height, stream.width = (max(MIN_SIDE, n // 2 * 2) for n in image.shape[:2])
-        if image.shape[:2] != (stream.height, stream.width):
-            image = cv2.resize(image, (stream.width, stream.height))  # type: ignore[assignment]
+            encoder.height, encoder.width = (max(MIN_SIDE, n // 2 * 2) for n in image.shape[:2])
+        if image.shape[:2] != (encoder.height, encoder.width):
+            image = cv2.resize(image, (encoder.width, encoder.height))  # type: ignore[assignment]
         frame = av.VideoFrame.from_ndarray(image, "bgr24")
         frame = self._converter.reformat(frame, format=self._pixels)
         frame.pts = self._last = max(round((stamp - self._start) / self._tick), self._last + 1)

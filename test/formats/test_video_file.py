@@ -54,6 +54,16 @@ def test_a_phones_video_is_shown_as_a_player_shows_it(tmp_path, turns, mirrored)
     assert_same(next(VideoFile(path, upright=False).frames()).image, PICTURE)
 
 
+def test_a_title_that_is_not_utf_8_does_no_harm(tmp_path):
+    def entitle(stream):
+        stream.metadata["title"] = "cafe"
+
+    path = write_clip(tmp_path / "a.mkv", [PICTURE], prepare=entitle)
+    assert b"cafe" in path.read_bytes()
+    path.write_bytes(path.read_bytes().replace(b"cafe", "café".encode("latin-1")))
+    assert_same(next(VideoFile(path).frames()).image, PICTURE)
+
+
 def test_wide_pixels_are_made_square(tmp_path):
     def widen(stream):
         stream.codec_context.sample_aspect_ratio = Fraction(3, 2)

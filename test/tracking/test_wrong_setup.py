@@ -72,7 +72,10 @@ def test_without_depth_the_faces_themselves_accuse_the_floor(detector, shots):
 
 def test_a_photo_on_a_desk_among_people_does_not_accuse_the_floor(detector):
     taken = shot(
-        [person(3, 0.9, 1.7), person(3, 0, 1.6), person(1.2, -0.4, 0.68, 0.055)], CAMERA, EYE, tilt=TILT
+        [person(3, 0.9, 1.7), person(3, 0, 1.6), person(1.2, -0.4, 0.68, 0.055)],
+        CAMERA,
+        EYE,
+        tilt=TILT,
     )
     tracker = Tracker(detector)
     for step in range(20):
