@@ -3,6 +3,7 @@
 import gzip
 import struct
 from collections.abc import Iterable, Iterator
+from concurrent.futures import ThreadPoolExecutor
 from fractions import Fraction
 from typing import Any
 
@@ -18,6 +19,16 @@ from face_detection_situated.ros.messages.sensors import Maker
 
 ENCODERS = {"h264": "libx264", "h265": "libx265", "vp9": "libvpx-vp9", "av1": "libsvtav1"}
 FLOAT32 = 7  # PointField's code
+
+
+def _open(encoder: Any) -> None:
+    """Open an encoder in a spare thread.
+
+    Under root, SVT-AV1 gives the thread that opens it real-time priority for good. Every node
+    started from that thread would inherit it, and starve the middleware's threads.
+    """
+    with ThreadPoolExecutor(1) as spare:
+        spare.submit(encoder.open).result()
 
 
 def encoded(
@@ -37,6 +48,7 @@ def encoded(
     for number, image in enumerate(images):
         if not number:
             context.height, context.width = image.shape[:2]
+            _open(context)
         frame = av.VideoFrame.from_ndarray(np.ascontiguousarray(image), "bgr24")
         frame.pts = number
         yield from ((packet.pts, bytes(packet)) for packet in context.encode(frame))

@@ -1,3 +1,5 @@
+import os
+
 import numpy as np
 import pytest
 
@@ -75,3 +77,8 @@ def test_a_change_of_size_and_an_unknown_codec():
     assert decoded([*encoded(IMAGES[:8], "h264"), *later]) == [(n, n) for n in range(16)]
     message = video_message(make, COMPRESSED_VIDEO, header_message(make, 1, ""), "prores", b"?")
     assert "'prores', not H.264" in VideoDecoder().decode(message)[0].cause
+
+
+def test_encoding_av1_leaves_later_tests_their_priority():
+    assert list(encoded([np.zeros((64, 64, 3), np.uint8)], "av1"))
+    assert os.sched_getscheduler(0) != os.SCHED_FIFO
