@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 
 from benchmarks.following import searching, tracking
-from benchmarks.following.searching import RASTERS, TRIALS, Oracle, Situated
+from benchmarks.following.searching import PLAIN, RASTERS, TRIALS, Oracle, Situated
 
 EXPOSURES = {"1/60 s": 1 / 60, "1/30 s": 1 / 30}
 STARTS = (-2.5, 0.0, 2.5)  # pans
@@ -26,6 +26,7 @@ def search(_: argparse.Namespace) -> None:
             "follower": Situated(),
             "with no prior": Situated(prior=False),
             "with no map either": Situated(room=False, prior=False),
+            "plain raster": PLAIN,
             **{name: searching.tuned(*start, exposure) for name, start in RASTERS.items()},
             "told where the person is": Oracle(),
         }

@@ -137,6 +137,8 @@ _ROWS = ((-0.05,), (-0.15,), (-0.05, -0.45), (-0.15, 0.25, -0.5), (-0.1, -0.5, 0
 _ANY = {"tilts": _ROWS, "inset": (0.0, 0.1, 0.2)}
 _STOPPING = _ANY | {"stops": (5, 6, 7), "dwell": (0.05, 0.1, 0.2, 0.3)}
 _SWEEPING = _ANY | {"speed": (0.4, 0.5, 0.65, 0.8, 0.9, 1.0)}
+# The textbook scan: every row from the top down, with the follower's own dwell.
+PLAIN = Raster((-0.5, -0.1, 0.3), 6, SETTINGS.dwell, joins=False)
 # Where the tuning of each starts, and what it may choose.
 RASTERS = {
     "raster from the nearer end": (Raster(_ROWS[2], 6, 0.1, joins=False), _STOPPING),

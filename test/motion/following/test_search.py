@@ -9,7 +9,7 @@ import pytest
 
 from benchmarks.following.model import SETTINGS, ModelRobot
 from benchmarks.following.placements import EYE, walls
-from benchmarks.following.searching import TRIALS, Raster, Situated, times
+from benchmarks.following.searching import PLAIN, TRIALS, Raster, Situated, times
 from face_detection_situated import InputError
 from face_detection_situated.motion.following.follower import TICK, Mode
 from face_detection_situated.motion.following.surroundings import Target
@@ -93,3 +93,4 @@ def test_with_a_map_and_a_prior_it_beats_the_best_raster():
     raster = Raster((-0.05, -0.45), stops=2, dwell=0, speed=0.9, inset=0.1)
     ours, theirs = (statistics.mean(times(m, TRIALS[:100], 1 / 60)) for m in (Situated(), raster))
     assert ours < 0.8 * theirs
+    assert ours < 0.5 * statistics.mean(times(PLAIN, TRIALS[:100], 1 / 60))
