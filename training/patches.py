@@ -280,6 +280,6 @@ def as_tiles(patches: Bytes, boxes: Floats, side: int) -> Bytes:
     boxes[:, Y] += patches.shape[1] * np.arange(len(patches))
     column = patches.reshape(-1, patches.shape[2], 3)
     tiles = np.empty((len(patches), side, side, 3), np.uint8)
-    cut_tiles(column, column, np.zeros((0, 4), np.int64), boxes, False, tiles)
+    cut_tiles(column, column, np.zeros((0, 4), np.int64), boxes, np.zeros(len(boxes)), False, tiles)
     level_contrast(tiles)
     return tiles

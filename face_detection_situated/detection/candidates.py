@@ -13,6 +13,7 @@ from face_detection_situated.detection.face import Face
 Candidates = Floats
 SCORE, X, Y, WIDTH, HEIGHT, LANDMARKS = range(6)
 COLUMNS = 15
+POINTS = (X, *range(LANDMARKS, COLUMNS, 2))  # the columns that hold an x, with its y in the next
 NONE: Candidates = np.zeros((0, COLUMNS), np.float32)
 
 
@@ -27,6 +28,15 @@ class EvidenceWeights(NamedTuple):
 
 # Two equal boxes that share this much are one face. It is the usual 0.3 of their union.
 OVERLAP = 0.46
+
+
+@inlined
+def landmark_roll(row: Candidates) -> float:
+    """Return the radians by which a row's eyes and mouth are rolled clockwise in the image."""
+    points = row[LANDMARKS:]
+    across = points[6] + points[8] - points[0] - points[2]
+    down = points[7] + points[9] - points[1] - points[3]
+    return math.atan2(-across, down)
 
 
 @inlined

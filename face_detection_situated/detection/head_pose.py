@@ -11,7 +11,7 @@ import numpy as np
 
 from face_detection_situated.base.arrays import Bytes, Doubles
 from face_detection_situated.base.compiled import inlined, kernel
-from face_detection_situated.detection.candidates import HEIGHT, LANDMARKS, WIDTH, Candidates
+from face_detection_situated.detection.candidates import HEIGHT, WIDTH, Candidates, landmark_roll
 from face_detection_situated.detection.cascade.tile_networks import Packed, upright_outputs
 from face_detection_situated.detection.face import HeadPose
 
@@ -23,10 +23,7 @@ MAX_ROLL = 58 / 90  # quarter turns. It has seen no more, so a tile is first sto
 @inlined
 def _quarter_turns(row: Candidates) -> int:
     """Return the clockwise quarter turns by which a head's tile must be turned back."""
-    points = row[LANDMARKS:]
-    across = points[6] + points[8] - points[0] - points[2]
-    down = points[7] + points[9] - points[1] - points[3]
-    roll = math.atan2(-across, down) / (math.pi / 2)
+    roll = landmark_roll(row) / (math.pi / 2)
     return round(roll) % 4 if abs(roll) > MAX_ROLL else 0
 
 

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from face_detection_situated.base.arrays import Floats, Indices
 from face_detection_situated.base.simd.floats import LANES, ONE, aligned, paired
-from face_detection_situated.detection.candidates import COLUMNS, HEIGHT, LANDMARKS, WIDTH, X
+from face_detection_situated.detection.candidates import HEIGHT, POINTS, WIDTH
 
 WEIGHTS = Path(__file__).parents[1] / "weights"
 MAX_GAIN = 2**13  # on weights before rounding; a sum then overflows only for outputs above 1000
@@ -31,7 +31,7 @@ def rolled_rows(rows: Floats, turns: int) -> Floats:
     rows = rows.copy()
     for _ in range(turns % 4):
         rows[..., [WIDTH, HEIGHT]] = rows[..., [HEIGHT, WIDTH]]
-        for x in (X, *range(LANDMARKS, COLUMNS, 2)):
+        for x in POINTS:
             rows[..., [x, x + 1]] = rows[..., [x + 1, x]] * (-1, 1)
     return rows
 

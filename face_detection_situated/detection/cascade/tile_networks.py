@@ -63,16 +63,18 @@ def _verify(
     atlas: Bytes,
     levels: Indices,
     rows: Candidates,
+    turns: int,
     mirrored: bool,
     network: Packed,
     results: Candidates,
 ) -> None:
     pixels, patches = _blank_tiles(len(rows), network)
-    tiles.cut_tiles(image, atlas, levels, rows, mirrored, patches)
+    leans = tiles.leans_of(rows, turns)
+    tiles.cut_tiles(image, atlas, levels, rows, leans, mirrored, patches)
     tiles.level_contrast(patches)
     _run(network, pixels, results)
     tiles.activate(results, mirrored)
-    tiles.place_results(results, rows)
+    tiles.place_results(results, rows, leans)
 
 
 @kernel
@@ -82,7 +84,7 @@ def upright_outputs(
     """Fill `results` with the raw outputs for heads that are rolled by so many quarter `turns`."""
     pixels, patches = _blank_tiles(len(rows), network)
     no_atlas, no_levels = np.empty((0, 0, 3), np.uint8), np.empty((0, 4), np.int64)
-    tiles.cut_tiles(image, no_atlas, no_levels, rows, False, patches)
+    tiles.cut_tiles(image, no_atlas, no_levels, rows, np.zeros(len(rows)), False, patches)
     tiles.stand_upright(patches, turns)
     if levelled:
         tiles.level_contrast(patches)
@@ -105,7 +107,7 @@ class TileNetwork:
 
     def __init__(self, name: str, *, mirrored: bool = False) -> None:
         """A `mirrored` network looks at each tile's mirror image: a second, different opinion."""
-        self._name, self._mirrored = name, mirrored
+        self._name, self._mirrored, self._turns = name, mirrored, 0
         network = _shipped(name, 0)
         self.side, cells, floats = 1, 0, 0
         for layer in network.layers[::-1].tolist():
@@ -124,12 +126,22 @@ class TileNetwork:
     def verify(self, image: Bytes, pyramid: Pyramid, rows: Candidates) -> Candidates:
         """Return a new row for each row."""
         results = np.empty((len(rows), COLUMNS), np.float32)
-        _verify(image, pyramid.atlas, pyramid.drawn, rows, self._mirrored, self.packed, results)
+        _verify(
+            image,
+            pyramid.atlas,
+            pyramid.drawn,
+            rows,
+            self._turns,
+            self._mirrored,
+            self.packed,
+            results,
+        )
         return results
 
     def rolled(self, turns: int) -> "TileNetwork":
         """Return this network for heads that are rolled clockwise by so many quarter turns."""
         rolled = copy.copy(self)
+        rolled._turns = turns
         network = _shipped(self._name, (-turns if self._mirrored else turns) % 4)
         rolled.packed = network.layers, network.weights, *self.packed[2:]  # the same buffers
         return rolled
@@ -153,11 +165,12 @@ class YuNetTiles:
         """Return a new row for each row."""
         side = self.SIDE
         patches = np.zeros((len(rows) + len(rows) % 2, side, side, 3), np.uint8)
-        tiles.cut_tiles(image, pyramid.atlas, pyramid.drawn, rows, False, patches)
+        leans = tiles.leans_of(rows, self._turns)
+        tiles.cut_tiles(image, pyramid.atlas, pyramid.drawn, rows, leans, False, patches)
         patches = np.rot90(patches, self._turns, (1, 2))
         mosaic = patches.reshape(-1, 2, side, side * 3).swapaxes(1, 2).reshape(-1, 2 * side, 3)
         results = np.zeros_like(rows)
         best_in_tiles(self._yunet.cells(mosaic, 0.1), side, results)
         results = rolled_rows(results, self._turns)
-        tiles.place_results(results, rows)
+        tiles.place_results(results, rows, leans)
         return results

@@ -1,26 +1,91 @@
 """Cutting square tiles round candidates, and mapping results from the tiles back."""
 
 import math
+from typing import NamedTuple
 
 import numpy as np
 
-from face_detection_situated.base.arrays import Bytes, Indices
-from face_detection_situated.base.compiled import kernel
+from face_detection_situated.base.arrays import Bytes, Doubles, Indices
+from face_detection_situated.base.compiled import inlined, kernel
 from face_detection_situated.base.simd.floats import blend_pixels
 from face_detection_situated.detection.candidates import (
     COLUMNS,
     HEIGHT,
     LANDMARKS,
+    POINTS,
     SCORE,
     WIDTH,
     Candidates,
     X,
+    Y,
+    landmark_roll,
 )
 
 # A tile's side over the square root of its box's area: two widths of a typical face.
 SPAN = 1.75
 # Source pixels for each of the tile's. Past this the four taps spread out, to lessen aliasing.
 MAX_BILINEAR_STEP = 2
+# A slighter roll is not worth the slower cut, and a greater one is for another roll's networks.
+MIN_LEAN, MAX_LEAN = math.radians(10), math.radians(80)
+LEAN_GAIN = 1.25  # landmarks understate a roll
+
+_Taps = tuple[int, int, np.float32, np.float32]
+
+
+class _Axis(NamedTuple):
+    """How one axis of the image maps to the array that a tile is cut from."""
+
+    scale: float  # the array's pixels for each of the image's
+    first: int  # the image's first pixel in the array
+    length: int  # in pixels
+    stride: int  # bytes from one pixel to the next
+    spread: float  # pixels between the two taps, if they are not neighbours; otherwise 0
+    repeats: bool  # whether the edge is repeated beyond the image, which is otherwise black
+
+
+@inlined
+def _source(
+    image: Bytes, atlas: Bytes, levels: Indices, step: float, side: int
+) -> tuple[Bytes, _Axis, _Axis]:
+    """Return the pixels and the axes for a tile whose pixels are `step` of the image's apart."""
+    rows, columns = image.shape[:2]
+    source, x_scale, y_scale, left, top, width, height = image, 1.0, 1.0, 0, 0, columns, rows
+    spread = step / 2 if step > MAX_BILINEAR_STEP else 0.0
+    for level in range(len(levels)):
+        if step * levels[0, 2] / 2**level >= 0.9 * columns:
+            source, spread = atlas, 0.0
+            x_scale, y_scale = levels[0, 2] / columns / 2**level, levels[0, 3] / rows / 2**level
+            left, top = levels[level, 0], levels[level, 1]
+            width, height = levels[level, 2], levels[level, 3]
+    repeats = step * side > min(rows, columns)  # a frame of black would hide so large a face
+    across = _Axis(x_scale, left, width, 3, spread, repeats)
+    return (
+        source.reshape(-1),
+        across,
+        _Axis(y_scale, top, height, 3 * source.shape[1], spread, repeats),
+    )
+
+
+@inlined
+def _taps(place: float, axis: _Axis) -> _Taps:
+    """Return the offsets of the two pixels that are blended for a place, then their shares."""
+    at, apart = place * axis.scale - 0.5, axis.spread or 1.0
+    low, high = math.floor(at + 0.5 - apart / 2), math.floor(at + 0.5 + apart / 2)
+    share = 0.5 if axis.spread else at - low
+    return (
+        (min(max(low, 0), axis.length - 1) + axis.first) * axis.stride,
+        (min(max(high, 0), axis.length - 1) + axis.first) * axis.stride,
+        np.float32(1 - share if axis.repeats or 0 <= low < axis.length else 0),
+        np.float32(share if axis.repeats or 0 <= high < axis.length else 0),
+    )
+
+
+@inlined
+def _blend(target: Bytes, index: int, pixels: Bytes, across: _Taps, down: _Taps) -> None:
+    (a, b, p, q), (upper, lower, above, below) = across, down
+    last = len(pixels) - 4  # the very last pixel is read a byte early, to stay in bounds
+    corners = min(upper + a, last), min(upper + b, last), min(lower + a, last), min(lower + b, last)
+    blend_pixels(target, 3 * index, pixels, corners, (above * p, above * q, below * p, below * q))
 
 
 @kernel
@@ -29,58 +94,65 @@ def cut_tiles(
     atlas: Bytes,
     levels: Indices,
     candidates: Candidates,
+    leans: Doubles,
     mirrored: bool,
     tiles: Bytes,
 ) -> None:
     """Fill `tiles` (n, side, side, 3), each from the image or the pyramid level that suits it.
 
-    Rows of `levels` are x, y, width, height in `atlas`. What lies outside the image is black,
-    unless the face fills the image: a frame of black would hide it, so the edge is then repeated.
+    Rows of `levels` are x, y, width, height in `atlas`. Each tile leans clockwise in the image by
+    so many radians.
     """
     side = tiles.shape[1]
-    offsets = np.empty((2, 2, side), np.int64)
-    shares = np.empty((2, 2, side), np.float32)
+    offsets, shares = np.empty((2, side), np.int64), np.empty((2, side), np.float32)
     for tile in range(len(candidates)):
         step = SPAN * math.sqrt(candidates[tile, WIDTH] * candidates[tile, HEIGHT]) / side
-        source, chosen = image, -1
-        left, top, width, height = 0, 0, image.shape[1], image.shape[0]
-        for level in range(len(levels)):
-            if step * levels[0, 2] / 2**level >= 0.9 * image.shape[1]:
-                source, chosen = atlas, level
-                left, top = levels[level, 0], levels[level, 1]
-                width, height = levels[level, 2], levels[level, 3]
-        fills = step * side > min(image.shape[0], image.shape[1])
-        for axis in range(2):
-            length = height if axis else width
-            scale = levels[0, 2 + axis] / image.shape[1 - axis] / 2**chosen if chosen >= 0 else 1.0
-            for index in range(side):
-                along = (index + 0.5 - side / 2) * (-step if mirrored and not axis else step)
-                at = (candidates[tile, X + axis] + along) * scale - 0.5
-                sparse = chosen < 0 and step > MAX_BILINEAR_STEP
-                for tap in range(2):
-                    pixel = math.floor(at + 0.5 + (tap - 0.5) * (step / 2 if sparse else 1))
-                    share = 0.5 if sparse else 1 - abs(pixel - at)
-                    place = min(max(pixel, 0), length - 1) + (top if axis else left)
-                    offsets[axis, tap, index] = place * 3 * (source.shape[1] if axis else 1)
-                    shares[axis, tap, index] = share if 0 <= pixel < length or fills else 0
-        pixels, target = source.reshape(-1), tiles[tile].reshape(-1)
-        last = len(pixels) - 4  # the very last pixel is read a byte early, to stay in bounds
-        if last < 0:
+        pixels, across, down = _source(image, atlas, levels, step, side)
+        target, first = tiles[tile].reshape(-1), 0.5 - side / 2
+        x, y, x_step = candidates[tile, X], candidates[tile, Y], -step if mirrored else step
+        if len(pixels) < 4:
             target[:] = 0
-            continue
-        for y in range(side):
-            upper, lower = offsets[1, 0, y], offsets[1, 1, y]
-            above, below = shares[1, 0, y], shares[1, 1, y]
-            for x in range(side):
-                a, b, p, q = offsets[0, 0, x], offsets[0, 1, x], shares[0, 0, x], shares[0, 1, x]
-                corners = (
-                    min(upper + a, last),
-                    min(upper + b, last),
-                    min(lower + a, last),
-                    min(lower + b, last),
+        elif leans[tile]:
+            cos, sin = math.cos(leans[tile]), math.sin(leans[tile])
+            for row in range(side):
+                for column in range(side):
+                    u, v = (first + column) * x_step, (first + row) * step
+                    taps = _taps(x + cos * u - sin * v, across), _taps(y + sin * u + cos * v, down)
+                    _blend(target, row * side + column, pixels, taps[0], taps[1])
+        else:  # every row has the same taps across, which is several times faster
+            for column in range(side):
+                a, b, p, q = _taps(x + (first + column) * x_step, across)
+                offsets[0, column], offsets[1, column], shares[0, column], shares[1, column] = (
+                    a,
+                    b,
+                    p,
+                    q,
                 )
-                weights = above * p, above * q, below * p, below * q
-                blend_pixels(target, (y * side + x) * 3, pixels, corners, weights)
+            for row in range(side):
+                own = _taps(y + (first + row) * step, down)
+                for column in range(side):
+                    shared = (
+                        offsets[0, column],
+                        offsets[1, column],
+                        shares[0, column],
+                        shares[1, column],
+                    )
+                    _blend(target, row * side + column, pixels, shared, own)
+
+
+@kernel
+def leans_of(candidates: Candidates, turns: int) -> Doubles:
+    """Return how far each tile must lean to show its head at so many clockwise quarter turns.
+
+    The networks are surest of a straight head. The roll is that of the last stage's landmarks;
+    a proposal has none.
+    """
+    leans = np.zeros(len(candidates))
+    for row in range(len(candidates)):
+        lean = (landmark_roll(candidates[row]) - turns * math.pi / 2 + math.pi) % math.tau - math.pi
+        if candidates[row, LANDMARKS] and MIN_LEAN < abs(lean) < MAX_LEAN:
+            leans[row] = LEAN_GAIN * lean
+    return leans
 
 
 @kernel
@@ -106,16 +178,17 @@ def level_contrast(tiles: Bytes) -> None:
 
 
 @kernel
-def place_results(results: Candidates, candidates: Candidates) -> None:
+def place_results(results: Candidates, candidates: Candidates, leans: Doubles) -> None:
     """Turn rows in which a tile spans -0.5 to 0.5 into image pixels, in place."""
     for row in range(len(results)):
         span = SPAN * math.sqrt(candidates[row, WIDTH] * candidates[row, HEIGHT])
-        for column in range(SCORE + 1, COLUMNS):
-            results[row, column] *= span
-        for axis in range(2):
-            results[row, X + axis] += candidates[row, X + axis]
-            for column in range(LANDMARKS + axis, COLUMNS, 2):
-                results[row, column] += candidates[row, X + axis]
+        cos, sin = span * math.cos(leans[row]), span * math.sin(leans[row])
+        results[row, WIDTH] *= span
+        results[row, HEIGHT] *= span
+        for column in POINTS:
+            u, v = results[row, column], results[row, column + 1]
+            results[row, column] = candidates[row, X] + cos * u - sin * v
+            results[row, column + 1] = candidates[row, Y] + sin * u + cos * v
 
 
 @kernel
