@@ -59,11 +59,8 @@ def _source(
             width, height = levels[level, 2], levels[level, 3]
     repeats = step * side > min(rows, columns)  # a frame of black would hide so large a face
     across = _Axis(x_scale, left, width, 3, spread, repeats)
-    return (
-        source.reshape(-1),
-        across,
-        _Axis(y_scale, top, height, 3 * source.shape[1], spread, repeats),
-    )
+    down = _Axis(y_scale, top, height, 3 * source.shape[1], spread, repeats)
+    return source.reshape(-1), across, down
 
 
 @inlined
@@ -104,7 +101,6 @@ def cut_tiles(
     so many radians.
     """
     side = tiles.shape[1]
-    offsets, shares = np.empty((2, side), np.int64), np.empty((2, side), np.float32)
     for tile in range(len(candidates)):
         step = SPAN * math.sqrt(candidates[tile, WIDTH] * candidates[tile, HEIGHT]) / side
         pixels, across, down = _source(image, atlas, levels, step, side)
@@ -119,25 +115,12 @@ def cut_tiles(
                     u, v = (first + column) * x_step, (first + row) * step
                     taps = _taps(x + cos * u - sin * v, across), _taps(y + sin * u + cos * v, down)
                     _blend(target, row * side + column, pixels, taps[0], taps[1])
-        else:  # every row has the same taps across, which is several times faster
-            for column in range(side):
-                a, b, p, q = _taps(x + (first + column) * x_step, across)
-                offsets[0, column], offsets[1, column], shares[0, column], shares[1, column] = (
-                    a,
-                    b,
-                    p,
-                    q,
-                )
+        else:  # every row has the same taps across, so they are worked out once
+            shared = [_taps(x + (first + column) * x_step, across) for column in range(side)]
             for row in range(side):
                 own = _taps(y + (first + row) * step, down)
                 for column in range(side):
-                    shared = (
-                        offsets[0, column],
-                        offsets[1, column],
-                        shares[0, column],
-                        shares[1, column],
-                    )
-                    _blend(target, row * side + column, pixels, shared, own)
+                    _blend(target, row * side + column, pixels, shared[column], own)
 
 
 @kernel
