@@ -16,6 +16,7 @@ from face_detection_situated.geometry.camera import Camera
 from face_detection_situated.geometry.depth_image import DepthImage, plane_points
 from face_detection_situated.geometry.poses import Pose
 from face_detection_situated.geometry.ray_table import ray_table
+from face_detection_situated.geometry.sampling import remap
 
 Pinhole = tuple[float, float, float]
 
@@ -104,7 +105,7 @@ def draw_depth(
     spacing = canvas.lens[0] * pitch
     step = max(1, int(1.1 / spacing))
     view = canvas.draw(points(step), pose, pixels=max(0.0, (step * spacing - 0.85) / 2))
-    seen = cv2.remap(view, _through_lens(target, canvas), np.empty(0), cv2.INTER_NEAREST)
+    seen = remap(view, _through_lens(target, canvas), cv2.INTER_NEAREST)
     return DepthImage(np.asarray(seen, np.float32))
 
 

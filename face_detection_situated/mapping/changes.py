@@ -10,6 +10,7 @@ from face_detection_situated.base.arrays import Bytes, Floats, Indices, Mask
 from face_detection_situated.geometry.camera import Camera, to_grey
 from face_detection_situated.geometry.poses import Pose, inverse
 from face_detection_situated.geometry.reprojection import canvas_for
+from face_detection_situated.geometry.sampling import remap
 
 COLUMNS = 32  # cells across the view; each is judged as a whole
 SAMPLED = 160  # pixels across the image as it is compared
@@ -47,7 +48,7 @@ def compare(
         return rows, np.zeros(0, bool)
 
     # The exposure may have changed, and the pose be a degree off.
-    sampled = cv2.remap(image, places, np.empty(0), cv2.INTER_NEAREST, None, cv2.BORDER_REPLICATE)
+    sampled = remap(image, places, cv2.INTER_NEAREST, cv2.BORDER_REPLICATE)
     grey, was, cells = to_grey(sampled), points[rows, 4], cell_of[pixels]
     was = np.minimum(
         was * np.clip(np.median((grey.ravel()[pixels] + 1.0) / (was + 1)), 0.5, 2), 255

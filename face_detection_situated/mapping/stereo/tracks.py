@@ -9,6 +9,7 @@ import numpy as np
 
 from face_detection_situated.base.arrays import Bytes, Doubles, Mask
 from face_detection_situated.geometry.camera import Camera
+from face_detection_situated.geometry.sampling import remap
 from face_detection_situated.mapping.stereo.views import Pinhole, View, in_pixels, on_plane
 
 MIN_TRACKS = 12  # fewer say nothing of a view
@@ -139,7 +140,7 @@ def exposed_like(
     own, pixels = in_pixels(corners[good], lens), in_pixels(found[good], lens)
     patch = np.mgrid[-4:5:2, -4:5:2].T.reshape(-1, 2)
     wanted, seen = (
-        cv2.remap(picture, (at[:, None] + patch).astype(np.float32), np.empty(0), cv2.INTER_LINEAR)
+        remap(picture, (at[:, None] + patch).astype(np.float32), cv2.INTER_LINEAR)
         for picture, at in ((reference.picture, own), (view.picture, pixels))
     )
     # Equal quantiles of the same surfaces give the whole response curve, gamma included.

@@ -14,6 +14,7 @@ from face_detection_situated.base.arrays import Bytes, Doubles, Floats, Indices
 from face_detection_situated.geometry.camera import Camera, to_grey
 from face_detection_situated.geometry.depth_image import plane_points
 from face_detection_situated.geometry.reprojection import canvas_for
+from face_detection_situated.geometry.sampling import remap
 
 WORKING_PIXELS = 420_000  # larger images are reduced to this
 MAX_ROUND_TRIP = 5  # pixels by which the way to the real image and back may miss
@@ -64,8 +65,7 @@ def in_pixels(points: Doubles, lens: Camera) -> Doubles:
 
 def resampled(picture: Bytes, pixels: Floats) -> Bytes:
     """Return a picture's colours at pixels (rows, columns, 2), with its border repeated."""
-    how = cv2.INTER_CUBIC, None, cv2.BORDER_REPLICATE
-    return np.asarray(cv2.remap(picture, pixels, np.empty(0), *how), np.uint8)
+    return remap(picture, pixels, cv2.INTER_CUBIC, cv2.BORDER_REPLICATE)
 
 
 def sampled(layers: Floats, pixels: Floats) -> Floats:
@@ -102,7 +102,7 @@ class Pinhole:
         self.seen = np.full((self.lens.height, self.lens.width), 255, np.uint8)
         if self._there is not None and self._back is not None:
             # Far from its centre a lens model folds back into the image.
-            returned = cv2.remap(self._back, self._there, np.empty(0), cv2.INTER_NEAREST)
+            returned = remap(self._back, self._there, cv2.INTER_NEAREST)
             own = np.indices(self.seen.shape[::-1]).T
             self.seen[np.abs(returned - own).max(axis=2) > MAX_ROUND_TRIP] = 0
 

@@ -13,6 +13,7 @@ from face_detection_situated.base.arrays import Doubles, Floats
 from face_detection_situated.geometry.camera import Camera
 from face_detection_situated.geometry.depth_image import plane_points
 from face_detection_situated.geometry.poses import Pose, from_angles
+from face_detection_situated.geometry.sampling import remap
 from face_detection_situated.simulation.rendering.captures import Capture, with_noise
 from face_detection_situated.simulation.rendering.renderer import Panel, render
 
@@ -67,7 +68,7 @@ def _expose(
 
     def sample(layer: NDArray[Any], points: Doubles, how: int) -> Floats:
         pixels = wide.project(points).astype(np.float32).reshape(*points.shape[:2], 2)
-        seen = cv2.remap(layer, pixels, np.empty(0), how, None, cv2.BORDER_REPLICATE)
+        seen = remap(layer, pixels, how, cv2.BORDER_REPLICATE)
         return np.asarray(seen, np.float32)
 
     velocity, spin, acceleration = motion
