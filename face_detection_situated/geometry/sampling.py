@@ -5,11 +5,9 @@ from typing import Any
 import cv2
 from numpy.typing import NDArray
 
-from face_detection_situated.base.arrays import Floats
-
 
 def remap(
-    image: NDArray[Any], places: Floats, interpolation: int, border: int = cv2.BORDER_CONSTANT
+    image: NDArray[Any], places: NDArray[Any], interpolation: int, border: int = cv2.BORDER_CONSTANT
 ) -> NDArray[Any]:
     """Return an image's values at `places` (rows, columns, 2), where pixels' centres are whole."""
     # OpenCV's stubs want an array here, but given an empty one, 5.1 reads the wrong pixels.

@@ -165,7 +165,7 @@ class YuNetTiles:
         """Return a new row for each row."""
         side = self.SIDE
         patches = np.zeros((len(rows) + len(rows) % 2, side, side, 3), np.uint8)
-        leans = tiles.leans_of(rows, self._turns)
+        leans = np.zeros(len(rows))  # on leaning tiles YuNet gives more false alarms
         tiles.cut_tiles(image, pyramid.atlas, pyramid.drawn, rows, leans, False, patches)
         patches = np.rot90(patches, self._turns, (1, 2))
         mosaic = patches.reshape(-1, 2, side, side * 3).swapaxes(1, 2).reshape(-1, 2 * side, 3)
