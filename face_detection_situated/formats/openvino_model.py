@@ -73,9 +73,9 @@ class _Graph:
         try:
             from onnx import TensorProto, helper, numpy_helper  # noqa: PLC0415 - an extra
         except ImportError as error:
-            raise InputError(
-                "naming people needs one more package: run `pip install onnx`"
-            ) from error
+            # Left to itself pip would upgrade NumPy, which breaks a robot's cv_bridge.
+            command = f"pip install onnx numpy=={np.__version__}"
+            raise InputError(f"naming people needs one more package: run `{command}`") from error
         used = {name for _, inputs, _, _ in self.nodes for name in inputs}
         graph = helper.make_graph(
             [helper.make_node(kind, ins, [out], **rest) for kind, ins, out, rest in self.nodes],

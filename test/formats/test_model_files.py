@@ -7,12 +7,14 @@ from dataclasses import replace
 from functools import partial
 from http.server import HTTPServer, SimpleHTTPRequestHandler
 
+import numpy as np
 import pytest
 from scenes import face_of, person, shot
 
 from face_detection_situated import Detector, InputError
 from face_detection_situated.cli import models
 from face_detection_situated.formats.model_files import INTEL_FILES, YUNET_FILES
+from face_detection_situated.parts.intel_network import IntelRecognizer
 from face_detection_situated.parts.naming import Namer
 
 
@@ -108,3 +110,9 @@ def test_the_runtime_keeps_no_telemetry(yunet, tmp_path):
     )
     subprocess.run([sys.executable, "-c", program], env=environment | {"HOME": home}, check=True)
     assert not [path for path in home.rglob("*") if "onnxruntime" in str(path).lower()]
+
+
+def test_without_onnx_the_advice_keeps_the_numpy_that_is_installed(network, monkeypatch):
+    monkeypatch.setitem(sys.modules, "onnx", None)
+    with pytest.raises(InputError, match=f"`pip install onnx numpy=={np.__version__}`"):
+        IntelRecognizer(network)
