@@ -13,6 +13,7 @@ from face_detection_situated.detection.candidates import (
     COLUMNS,
     HEIGHT,
     LANDMARKS,
+    POINTS,
     SCORE,
     WIDTH,
     Candidates,
@@ -98,7 +99,7 @@ class Teachers:
             return None
         face = rows[rows[:, SCORE].argmax()]
         face[LANDMARKS:] = face[LANDMARKS:][MIRRORED_POINTS] - SIDE / 2
-        face[[X, *range(LANDMARKS, COLUMNS, 2)]] *= -1
+        face[list(POINTS)] *= -1
         return face
 
     def angles(self, photo: Bytes, row: Candidates) -> Doubles:

@@ -40,7 +40,7 @@ class VideoWriter:
     def __init__(self, container: Any, encoding: _Encoding, rate: float) -> None:
         from av.video.reformatter import VideoReformatter  # noqa: PLC0415 - large
 
-        self._container, self._pixels = container, encoding.pixels
+        self._container = container
         self._rate = Fraction(min(max(rate, MIN_RATE), MAX_RATE)).limit_denominator(1001)
         self._stream = container.add_stream(encoding.codec, self._rate, dict(encoding.options))
         # An AVI has a slot for each tick, so its ticks are whole frames.
@@ -56,14 +56,15 @@ class VideoWriter:
         """Add an image at its time in seconds, or else at the video's rate."""
         import av  # noqa: PLC0415
 
-        encoder, stamp = self._encoder, float(self.count / self._rate) if stamp is None else stamp
+        encoder = self._encoder
+        stamp = float(self.count / self._rate) if stamp is None else stamp
         if not self.count:
             self._start = stamp
             encoder.height, encoder.width = (max(MIN_SIDE, n // 2 * 2) for n in image.shape[:2])
         if image.shape[:2] != (encoder.height, encoder.width):
             image = cv2.resize(image, (encoder.width, encoder.height))  # type: ignore[assignment]
         frame = av.VideoFrame.from_ndarray(image, "bgr24")
-        frame = self._converter.reformat(frame, format=self._pixels)
+        frame = self._converter.reformat(frame, format=encoder.pix_fmt)
         frame.pts = self._last = max(round((stamp - self._start) / self._tick), self._last + 1)
         frame.time_base = self._tick
         self._encode(frame)

@@ -84,8 +84,10 @@ def upright_outputs(
     """Fill `results` with the raw outputs for heads that are rolled by so many quarter `turns`."""
     pixels, patches = _blank_tiles(len(rows), network)
     no_atlas, no_levels = np.empty((0, 0, 3), np.uint8), np.empty((0, 4), np.int64)
-    tiles.cut_tiles(image, no_atlas, no_levels, rows, np.zeros(len(rows)), False, patches)
-    tiles.stand_upright(patches, turns)
+    leans = np.empty(len(rows))
+    for row in range(len(rows)):
+        leans[row] = turns[row] * np.pi / 2
+    tiles.cut_tiles(image, no_atlas, no_levels, rows, leans, False, patches)
     if levelled:
         tiles.level_contrast(patches)
     _run(network, pixels, results)

@@ -185,22 +185,8 @@ def activate(outputs: Candidates, mirrored: bool) -> None:
             else:
                 outputs[row, column] /= 8
         if mirrored:
-            outputs[row, X] *= -1
-            for column in range(LANDMARKS, COLUMNS, 2):
+            for column in POINTS:
                 outputs[row, column] *= -1
             for left in (0, 1, 6, 7):  # the eyes change places, and so do the mouth's corners
                 a, b = LANDMARKS + left, LANDMARKS + left + 2
                 outputs[row, a], outputs[row, b] = outputs[row, b], outputs[row, a]
-
-
-@kernel
-def stand_upright(tiles: Bytes, turns: Indices) -> None:
-    """Turn each tile back by the clockwise quarter turns that its head is rolled, in place."""
-    last = tiles.shape[1] - 1
-    for tile in range(len(tiles)):
-        for _ in range(turns[tile] % 4):
-            before = tiles[tile].copy()
-            for y in range(last + 1):
-                for x in range(last + 1):
-                    for channel in range(3):
-                        tiles[tile, y, x, channel] = before[x, last - y, channel]
