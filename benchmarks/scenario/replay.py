@@ -16,6 +16,9 @@ from face_detection_situated.ros.messages.detections import DETECTIONS_2D, faces
 from face_detection_situated.ros.messages.headers import Message, seconds
 from face_detection_situated.ros.nodes.ros_messages import message_type
 
+# Nanoseconds. Nothing is sent while an answer is awaited, so the TF that ends a gap must go ahead.
+TF_LEAD = 500_000_000
+
 
 def record(path: Path, topics: dict[str, list[Message]]) -> None:
     """Write what was heard, in the order of its stamps. TF leads its image, as it does live."""
@@ -40,9 +43,10 @@ def compare(bag: Path, lines: Path) -> dict[str, float]:
     assert main(["bag", str(bag), "--out", str(lines), "--quiet"]) == 0
     expected = [json.loads(line) for line in lines.read_text().splitlines()]
     with AnyReader([bag]) as reader:
+        rows = sorted(reader.messages(), key=lambda row: row[1] - TF_LEAD * (row[0].topic == "/tf"))
         messages = [
             (connection.topic, deserialize_message(bytes(data), message_type(connection.msgtype)))
-            for connection, _, data in reader.messages()
+            for connection, _, data in rows
         ]
     with LiveRobot(own_camera=False) as robot:
         robot.start(

@@ -4,6 +4,7 @@ import math
 import os
 import signal
 import subprocess
+import time
 
 import numpy as np
 import pytest
@@ -251,6 +252,10 @@ class TestOneNode:
     @pytest.mark.parametrize("number", [signal.SIGTSTP, signal.SIGTTOU, signal.SIGSTOP])
     def test_the_head_rests_while_it_is_suspended_and_afterwards(self, robot, number):
         swinging(robot)
+        # Between two steps: SIGSTOP within one would only delay that step's command.
+        sent, end = len(robot.head_commands), time.monotonic() + 1
+        while len(robot.head_commands) == sent and time.monotonic() < end:
+            robot.spin(0.001)
         robot.process.send_signal(number)
         try:
             options = os.WSTOPPED | os.WNOHANG
